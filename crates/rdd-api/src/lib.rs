@@ -1,0 +1,39 @@
+#![doc = include_str!("../README.md")]
+
+mod compute;
+mod context;
+mod dependency;
+mod error;
+mod nodes;
+mod ops;
+mod origin;
+mod plan;
+mod rdd;
+mod rows;
+mod run;
+mod shared;
+mod ship;
+mod shuffle_dependency;
+mod storage;
+
+pub use compute::Compute;
+pub use context::{Context, Stopper};
+pub use dependency::{Dependency, NarrowDependency};
+pub use error::{Cause, Error, Result};
+pub use ops::{Emitter, Histogram, LocalIterator, Number, Stats};
+pub use ordered_float::OrderedFloat;
+pub use origin::{Operator, Origin};
+pub use rdd::{AnyRdd, Rdd};
+pub use rdd_partitioner::{
+    AnyPartitioner, Direction, HashPartitioner, IntoPartitioner, Partitioner, PartitionerRecipe,
+    Partitioning, RangePartitioner,
+};
+pub use rdd_shuffle::{
+    BATCH_ROWS, BatchSource, Batches, BoxError, Cancellation, Codec, Data, Error as StorageError,
+    Key, StorageLevel, Workspace,
+};
+pub use rows::Rows;
+pub use run::{Job, Scheduler, Stage, Task, TaskContext, TaskOutput, TaskValue};
+pub use shared::{Accumulator, Broadcast};
+pub use ship::{LoadedStage, Recipe, Worker};
+pub use shuffle_dependency::{Aggregation, Provenance, ShuffleDependency};

@@ -1,0 +1,165 @@
+use std::collections::VecDeque;
+
+use crate::run::TaskSpec;
+use crate::shared::Updates;
+use crate::{
+    BATCH_ROWS, Batches, Cancellation, Data, Error, Operator, Origin, Rdd, Result, TaskContext,
+};
+
+/// How often one partition may be lost and computed again while it is read.
+const MOST_LOSSES: usize = 4;
+
+/// The rows of an RDD, one at a time. See [`Rdd::to_local_iterator`].
+pub struct LocalIterator<T: 'static> {
+    rdd: Rdd<T>,
+    origin: Origin,
+    next_partition: usize,
+    open: Option<OpenPartition<T>>,
+    batch: VecDeque<T>,
+    has_failed: bool,
+}
+
+struct OpenPartition<T> {
+    index: usize,
+    task: TaskContext,
+    rows: Option<Batches<T>>,
+    delivered: u64,
+    /// Rows that were delivered before the partition was lost and opened again.
+    to_skip: u64,
+    losses: usize,
+    updates: Updates,
+}
+
+impl<T: Data> Rdd<T> {
+    /// The rows in order, computed as they are read, and no further once the iterator is dropped.
+    /// An error is its last item.
+    ///
+    /// Shuffles run as usual. The last stage runs on the reading thread, which holds one batch.
+    /// Where tasks run in other processes, it holds one partition instead.
+    ///
+    /// ```
+    /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
+    /// let mut rows = ctx.range(0..u64::MAX).map(|n| n * 2).to_local_iterator();
+    /// assert_eq!(rows.nth(2).transpose()?, Some(4));
+    /// # Ok::<(), rdd_api::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn to_local_iterator(&self) -> LocalIterator<T> {
+        let _operator = Operator::enter("to_local_iterator");
+        let (rdd, origin) = (self.clone(), Origin::here("to_local_iterator"));
+        LocalIterator {
+            rdd,
+            origin,
+            next_partition: 0,
+            open: None,
+            batch: VecDeque::new(),
+            has_failed: false,
+        }
+    }
+}
+
+impl<T: Data> LocalIterator<T> {
+    /// Does some work towards the next batch. Returns whether there may be more.
+    fn advance(&mut self) -> Result<bool> {
+        let _operator = Operator::resume(&self.origin);
+        let Some(open) = &mut self.open else { return self.open_next() };
+        let (more, updates) = Updates::gather(|| open.fill(&self.rdd, &mut self.batch));
+        open.updates.absorb(updates);
+        match more {
+            Ok(true) => {}
+            Ok(false) => {
+                self.open.take().into_iter().for_each(|open| open.updates.settled().apply())
+            }
+            Err(Error::Lost { .. }) if open.losses < MOST_LOSSES => {
+                // A job over the partition meets the same loss, and the scheduler mends it.
+                self.batch.clear();
+                *open = OpenPartition {
+                    to_skip: open.delivered,
+                    delivered: open.delivered,
+                    losses: open.losses + 1,
+                    ..OpenPartition::new(&self.rdd, open.index)
+                };
+                self.rdd.run_on([open.index], (), |(), mut rows, _| {
+                    // Its updates are those of the attempt that follows.
+                    Updates::gather(|| {
+                        while rows.lend(&mut Vec::new(), BATCH_ROWS)?.is_some() {}
+                        Ok(())
+                    })
+                    .0
+                })?;
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(true)
+    }
+
+    fn open_next(&mut self) -> Result<bool> {
+        self.rdd.check_can_run()?;
+        let index = self.next_partition;
+        if index == self.rdd.num_partitions() {
+            return Ok(false);
+        }
+        self.next_partition += 1;
+        if self.rdd.context().scheduler().ships_tasks() {
+            self.batch.extend(
+                self.rdd.run_on([index], (), |(), rows, _| rows.into_vec())?.into_iter().flatten(),
+            );
+        } else {
+            // A job with no tasks of its own still runs the shuffles that they would need.
+            self.rdd.count_each([])?;
+            self.open = Some(OpenPartition::new(&self.rdd, index));
+        }
+        Ok(true)
+    }
+}
+
+impl<T: 'static> OpenPartition<T> {
+    fn new(rdd: &Rdd<T>, index: usize) -> Self {
+        let spec = TaskSpec { partition: index, expected_digest: None };
+        let task = TaskContext::new(rdd.context(), spec, Cancellation::default());
+        Self {
+            index,
+            task,
+            rows: None,
+            delivered: 0,
+            to_skip: 0,
+            losses: 0,
+            updates: Updates::default(),
+        }
+    }
+
+    fn fill(&mut self, rdd: &Rdd<T>, batch: &mut VecDeque<T>) -> Result<bool> {
+        let rows = match &mut self.rows {
+            Some(rows) => rows,
+            None => self.rows.insert(rdd.open(self.index, &self.task)?),
+        };
+        let max = (self.delivered as usize).clamp(16, BATCH_ROWS);
+        let more = rows
+            .fill_queue(batch, max)
+            .map_err(|error| Error::of(rdd.origin(), Some(self.index), error))?;
+        let skipped = self.to_skip.min(batch.len() as u64);
+        batch.drain(..skipped as usize);
+        self.to_skip -= skipped;
+        self.delivered += batch.len() as u64;
+        Ok(more)
+    }
+}
+
+impl<T: Data> Iterator for LocalIterator<T> {
+    type Item = Result<T>;
+
+    fn next(&mut self) -> Option<Result<T>> {
+        while self.batch.is_empty() && !self.has_failed {
+            match self.advance() {
+                Ok(true) => {}
+                Ok(false) => break,
+                Err(error) => {
+                    (self.has_failed, self.open) = (true, None);
+                    self.batch.clear();
+                    return Some(Err(error));
+                }
+            }
+        }
+        self.batch.pop_front().map(Ok)
+    }
+}

@@ -1,0 +1,120 @@
+//! Actions that return something for each key. What they return lies outside the memory budget.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use rdd_shuffle::combine;
+
+use crate::ship::Closure;
+use crate::{Data, Error, Key, Operator, Origin, Rdd, Result, StorageError};
+
+impl<K: Key, V: Data> Rdd<(K, V)> {
+    /// The rows as a map. Of several values for a key, the last is kept.
+    ///
+    /// ```
+    /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
+    /// assert_eq!(ctx.parallelize([('a', 1), ('a', 2)]).collect_as_map()?[&'a'], 2);
+    /// # Ok::<(), rdd_api::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn collect_as_map(&self) -> Result<HashMap<K, V>> {
+        let _operator = Operator::enter("collect_as_map");
+        let rows = self.collect()?;
+        Origin::here("collect_as_map").on_driver(|| rows.into_iter().collect())
+    }
+
+    /// [`reduce_by_key`](Self::reduce_by_key) into a map on the driver, with no shuffle.
+    ///
+    /// ```
+    /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
+    /// let sums = ctx.parallelize([('a', 1), ('a', 2)]).reduce_by_key_locally(|a, b| a + b)?;
+    /// assert_eq!(sums[&'a'], 3);
+    /// # Ok::<(), rdd_api::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn reduce_by_key_locally(
+        &self,
+        f: impl Fn(V, V) -> V + Send + Sync + 'static,
+    ) -> Result<HashMap<K, V>> {
+        let _operator = Operator::enter("reduce_by_key_locally");
+        let f = Arc::new(Closure(f));
+        let parts = self.run(f.clone(), |f, rows, task| {
+            let f = f.clone();
+            combine(rows.into(), move |a, b| f(a, b), &task.output_workspace()).into_vec()
+        })?;
+        Origin::here("reduce_by_key_locally").on_driver(|| {
+            let mut all = HashMap::new();
+            for (key, mut value) in parts.into_iter().flatten() {
+                if let Some(earlier) = all.remove(&key) {
+                    value = f(earlier, value);
+                }
+                all.insert(key, value);
+            }
+            all
+        })
+    }
+
+    /// The values of `key`. Where there is a partitioner, it reads only that key's partition.
+    ///
+    /// ```
+    /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
+    /// let placed = ctx.parallelize([('a', 1), ('b', 5), ('a', 2)]).partition_by(8);
+    /// assert_eq!(placed.lookup(&'a')?, [1, 2]);
+    /// # Ok::<(), rdd_api::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn lookup(&self, key: &K) -> Result<Vec<V>> {
+        let _operator = Operator::enter("lookup");
+        let (origin, partitions) = (Origin::here("lookup"), self.num_partitions());
+        let mut wanted = 0..partitions;
+        if let (Some(partitioner), 1..) =
+            (self.partitioner().and_then(|any| any.for_key::<K>()), partitions)
+        {
+            let partition = origin.on_driver(|| partitioner.partition(key))?;
+            if partition >= partitions {
+                let partitioner = format!("{partitioner:?}");
+                return Err(Error::of(
+                    &origin,
+                    None,
+                    StorageError::PartitionOutOfRange { partitioner, partition, partitions },
+                ));
+            }
+            wanted = partition..partition + 1;
+        }
+        let parts = self.run_on(wanted, key.clone(), |key, rows, _| {
+            let key = key.clone();
+            rows.filter(move |row| row.0 == key).map(|(_, value)| value).into_vec()
+        })?;
+        Ok(parts.into_iter().flatten().collect())
+    }
+}
+
+impl<K: Key, V: 'static> Rdd<(K, V)> {
+    /// The number of rows with each key.
+    ///
+    /// ```
+    /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
+    /// assert_eq!(ctx.parallelize([('a', 7), ('a', 9)]).count_by_key()?[&'a'], 2);
+    /// # Ok::<(), rdd_api::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn count_by_key(&self) -> Result<HashMap<K, u64>> {
+        let _operator = Operator::enter("count_by_key");
+        self.map_values(|_| 1).reduce_by_key(|a, b| a + b).collect_as_map()
+    }
+}
+
+impl<T: Key> Rdd<T> {
+    /// How often each row occurs.
+    ///
+    /// ```
+    /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
+    /// assert_eq!(ctx.parallelize(['a', 'b', 'a']).count_by_value()?[&'a'], 2);
+    /// # Ok::<(), rdd_api::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn count_by_value(&self) -> Result<HashMap<T, u64>> {
+        let _operator = Operator::enter("count_by_value");
+        self.map(|row| (row, ())).count_by_key()
+    }
+}

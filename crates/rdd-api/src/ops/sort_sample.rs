@@ -1,0 +1,71 @@
+//! The weighted sample of keys that range bounds are chosen from.
+
+use rdd_shuffle::{Paced, weigh};
+
+use super::sample::{open_unit, random};
+use crate::{Batches, BoxError, Data, Error, Rdd, Result};
+
+/// Keys for each range, as in Spark: 20, with three times the share from each input partition.
+const KEYS_PER_RANGE: usize = 60;
+/// The shuffle cuts partitions into about this many buckets, which need a sample too.
+const FEWEST_RANGES: usize = 256;
+const LARGEST_SAMPLE: usize = 3_000_000;
+/// However small the budget, a partition may give this many bytes of keys.
+const FEWEST_BYTES: usize = 1 << 10;
+
+impl<K: Data, V: Data> Rdd<(K, V)> {
+    /// Some keys from every partition, each with the number of rows that it stands for.
+    pub(super) fn sample_keys(&self, ranges: usize) -> Result<Vec<(K, f64)>> {
+        self.check()?;
+        if ranges == 0 && self.num_partitions() > 0 {
+            return Err(Error::zero_partitions());
+        }
+        let partitions = self.num_partitions().max(1);
+        let keys = (KEYS_PER_RANGE * ranges.max(FEWEST_RANGES)).min(LARGEST_SAMPLE);
+        let bytes = (self.context().budget().total() / 16 / partitions).max(FEWEST_BYTES);
+        let samples = self
+            .run((keys.div_ceil(partitions), bytes), |&(keys, bytes), rows, task| {
+                sample(rows, keys, bytes, task.partition())
+            })?;
+        let weighted = |(rows, keys): (u64, Vec<K>)| {
+            let weight = rows as f64 / keys.len() as f64;
+            keys.into_iter().map(move |key| (key, weight))
+        };
+        Ok(samples.into_iter().flat_map(weighted).collect())
+    }
+}
+
+/// Counts the rows, and takes a uniform sample of at most `size` keys. Large keys make it smaller,
+/// to stay near `bytes`. This is reservoir sampling that draws the gaps between picks (Li, 1994).
+fn sample<K: Data, V: Data>(
+    rows: Batches<(K, V)>,
+    mut size: usize,
+    bytes: usize,
+    partition: usize,
+) -> Result<(u64, Vec<K>), BoxError> {
+    let (mut rows, mut buffer) = (Paced::new(rows), Vec::new());
+    let mut rng = random(0, partition);
+    let (mut keys, mut held) = (Vec::new(), 0);
+    let (mut seen, mut next_pick, mut threshold) = (0u64, 0u64, 1.0);
+    while let Some(batch) = rows.lend(&mut buffer)? {
+        while let Some((key, _)) = batch.get((next_pick - seen) as usize) {
+            if keys.len() < size {
+                held += weigh(std::slice::from_ref(key));
+                keys.push(key.clone());
+                if held > bytes {
+                    size = keys.len();
+                }
+            } else {
+                keys[rng.usize(..size)] = key.clone();
+            }
+            next_pick += 1;
+            if keys.len() == size {
+                threshold *= open_unit(&mut rng).powf(1.0 / size as f64);
+                next_pick = next_pick
+                    .saturating_add((open_unit(&mut rng).ln() / (-threshold).ln_1p()) as u64);
+            }
+        }
+        seen += batch.len() as u64;
+    }
+    Ok((seen, keys))
+}

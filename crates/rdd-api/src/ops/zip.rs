@@ -1,0 +1,139 @@
+//! Operators that pair rows by their position.
+
+use crate::nodes::{Body, Cartesian, Inputs};
+use crate::rdd::Role;
+use crate::ship::{Arguments, Closure};
+use crate::{Batches, Data, Error, Operator, Rdd, Rows};
+
+impl<T: 'static> Rdd<T> {
+    /// Pairs the rows of two RDDs in order. They must have equally many partitions, and equally
+    /// many rows in each. Shuffles: no. Keeps the partitioner: no.
+    ///
+    /// ```
+    /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
+    /// let numbers = ctx.range(1..3);
+    /// assert_eq!(numbers.zip(&numbers.map(|n| n * 10)).collect()?, [(1, 10), (2, 20)]);
+    /// # Ok::<(), rdd_api::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn zip<U: 'static>(&self, other: &Rdd<U>) -> Rdd<(T, U)> {
+        let _operator = Operator::enter("zip");
+        self.zipped(other, (), |_, (left, right), at| {
+            let (mut left, mut right) = (Rows::new(left, at.task), Rows::new(right, at.task));
+            Ok(Batches::try_from_rows(std::iter::from_fn(move || {
+                match (left.next(), right.next()) {
+                    (Some(left), Some(right)) => Some(Ok((left, right))),
+                    (None, None) => None,
+                    _ => Some(Err("the two RDDs have different numbers of rows here")),
+                }
+            })))
+        })
+    }
+
+    /// Turns partition `i` of both RDDs into one. They must have equally many partitions.
+    /// Shuffles: no. Keeps the partitioner: no.
+    ///
+    /// ```
+    /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
+    /// let (a, b) = (ctx.range_in(2, 0..2), ctx.range_in(2, 5..7));
+    /// assert_eq!(a.zip_partitions(&b, |a, b| a.chain(b)).collect()?, [0, 5, 1, 6]);
+    /// # Ok::<(), rdd_api::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn zip_partitions<U: 'static, I>(
+        &self,
+        other: &Rdd<U>,
+        f: impl Fn(Rows<T>, Rows<U>) -> I + Send + Sync + 'static,
+    ) -> Rdd<I::Item>
+    where
+        I: IntoIterator<Item: 'static, IntoIter: 'static>,
+    {
+        let _operator = Operator::enter("zip_partitions");
+        self.zipped(other, Closure(f), |f, (left, right), at| {
+            Ok(Batches::from_rows(f(Rows::new(left, at.task), Rows::new(right, at.task))))
+        })
+    }
+
+    /// Numbers the rows from 0, in order. With several partitions, it runs a job at once to count
+    /// them. Shuffles: no. Keeps the partitioner: no.
+    ///
+    /// ```
+    /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
+    /// assert_eq!(ctx.parallelize_in(2, ['a', 'b']).zip_with_index().collect()?, [('a', 0), ('b', 1)]);
+    /// # Ok::<(), rdd_api::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn zip_with_index(&self) -> Rdd<(T, u64)> {
+        let _operator = Operator::enter("zip_with_index");
+        self.context().deferring(|| {
+            let mut starts = vec![0];
+            if self.num_partitions() > 1 {
+                for count in self.count_each(0..self.num_partitions() - 1)? {
+                    starts.push(starts[starts.len() - 1] + count);
+                }
+            }
+            Ok(self.narrow(starts, |starts, rows, at| Ok(numbered(rows, starts[at.index], 1))))
+        })
+    }
+
+    /// Gives row `k` of partition `i` the id `i + k * partitions`, with no job. Shuffles: no. Keeps
+    /// the partitioner: no.
+    ///
+    /// ```
+    /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
+    /// let ids = ctx.parallelize_in(2, ['a', 'b', 'c']).zip_with_unique_id();
+    /// assert_eq!(ids.collect()?, [('a', 0), ('b', 1), ('c', 3)]);
+    /// # Ok::<(), rdd_api::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn zip_with_unique_id(&self) -> Rdd<(T, u64)> {
+        let _operator = Operator::enter("zip_with_unique_id");
+        self.narrow(self.num_partitions() as u64, |step, rows, at| {
+            Ok(numbered(rows, at.index as u64, *step))
+        })
+    }
+
+    /// Every row of this with every row of `other`. Each pair of partitions makes one partition,
+    /// so cache costly inputs. Shuffles: no. Keeps the partitioner: no.
+    ///
+    /// ```
+    /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
+    /// let pairs = ctx.range_in(1, 0..2).cartesian(&ctx.parallelize_in(1, ['a', 'b']));
+    /// assert_eq!(pairs.collect()?, [(0, 'a'), (0, 'b'), (1, 'a'), (1, 'b')]);
+    /// # Ok::<(), rdd_api::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn cartesian<U: Data>(&self, other: &Rdd<U>) -> Rdd<(T, U)>
+    where
+        T: Clone,
+    {
+        let _operator = Operator::enter("cartesian");
+        self.context().node("CartesianRDD", Role::Holds, Cartesian(self.clone(), other.clone()))
+    }
+
+    fn zipped<U: 'static, A: Arguments, Z: 'static>(
+        &self,
+        other: &Rdd<U>,
+        arguments: A,
+        body: Body<A, (Batches<T>, Batches<U>), Z>,
+    ) -> Rdd<Z> {
+        self.context().deferring(|| {
+            self.check().and(other.check())?;
+            let (ours, theirs) = (self.num_partitions(), other.num_partitions());
+            if ours != theirs {
+                return Err(Error::invalid(format!(
+                    "the RDDs have {ours} and {theirs} partitions, not equally many"
+                )));
+            }
+            let shape = ("ZippedPartitionsRDD", Role::Streams, None);
+            Ok((self.clone(), other.clone()).transform(self.context(), shape, arguments, body))
+        })
+    }
+}
+
+fn numbered<T: 'static>(rows: Batches<T>, mut next: u64, step: u64) -> Batches<(T, u64)> {
+    rows.map(move |row| {
+        next += step;
+        (row, next - step)
+    })
+}

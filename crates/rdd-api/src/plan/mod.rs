@@ -1,0 +1,4 @@
+//! The lineage, as text.
+
+mod debug_string;
+mod explain;

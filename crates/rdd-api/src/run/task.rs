@@ -1,0 +1,88 @@
+use std::any::Any;
+
+use serde::{Deserialize, Serialize};
+
+use super::Work;
+use crate::shared::Updates;
+use crate::{Cancellation, Context, Origin, Result, Stage, TaskContext};
+
+/// One partition of one stage, ready to run.
+#[derive(Debug)]
+pub struct Task {
+    stage: Stage,
+    pub(crate) spec: TaskSpec,
+    cancellation: Cancellation,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct TaskSpec {
+    pub partition: usize,
+    /// What an earlier attempt at this map output wrote.
+    pub expected_digest: Option<u64>,
+}
+
+/// What a task made, for [`Stage::accept`].
+pub struct TaskOutput {
+    pub(crate) value: TaskValue,
+    pub(crate) updates: Updates,
+}
+
+/// One partition's part of an action's result. Only the action knows its type.
+pub struct TaskValue(Box<dyn Any + Send>);
+
+impl Task {
+    pub(crate) fn new(stage: Stage, spec: TaskSpec, cancellation: Cancellation) -> Self {
+        Self { stage, spec, cancellation }
+    }
+
+    /// The stage that it belongs to.
+    pub fn stage(&self) -> &Stage {
+        &self.stage
+    }
+
+    /// The partition that it computes.
+    pub fn partition(&self) -> usize {
+        self.spec.partition
+    }
+
+    /// Raised when no job needs the task any more.
+    pub fn cancellation(&self) -> &Cancellation {
+        &self.cancellation
+    }
+
+    /// Runs the task on this thread. A panic comes back as an error.
+    pub fn run(self) -> Result<TaskOutput> {
+        let Self { stage, spec, cancellation } = self;
+        spec.run(stage.work(), stage.origin(), stage.rdd().context(), cancellation)
+    }
+}
+
+impl TaskSpec {
+    pub fn run(
+        self,
+        work: &dyn Work,
+        origin: &Origin,
+        context: &Context,
+        cancellation: Cancellation,
+    ) -> Result<TaskOutput> {
+        let task = TaskContext::new(context, self, cancellation);
+        let (value, updates) =
+            Updates::gather(|| task.protect(origin, self.partition, || work.run(&task)));
+        Ok(TaskOutput { value: value?, updates: updates.settled() })
+    }
+}
+
+impl TaskValue {
+    pub(crate) fn new<R: Send + 'static>(value: R) -> Self {
+        Self(Box::new(value))
+    }
+
+    pub(crate) fn get<R: 'static>(&self) -> &R {
+        self.0.downcast_ref().expect("a stage's tasks give one type")
+    }
+
+    /// The value, if it is an `R`.
+    pub fn into_inner<R: 'static>(self) -> Option<R> {
+        self.0.downcast().ok().map(|value| *value)
+    }
+}

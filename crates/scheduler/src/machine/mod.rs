@@ -1,0 +1,116 @@
+//! The scheduler's state: events go in, and tasks and job results come out.
+
+mod planning;
+mod recovery;
+mod stage;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::mpsc::SyncSender;
+
+use foldhash::{HashMap, HashSet};
+use rdd_api::{Job, Provenance, Result, Task, TaskOutput, TaskValue};
+
+use stage::{ActiveStage, Closed};
+
+/// Stages and tasks are named by the time of their start.
+pub type TaskId = u64;
+type StageId = u64;
+pub type Reply = SyncSender<Result<Vec<TaskValue>>>;
+
+pub enum Event<'a> {
+    JobSubmitted(Job, Reply),
+    /// Those with this name, or all.
+    JobsCancelled(Option<&'a str>),
+    TaskEnded(TaskId, Outcome),
+}
+
+pub enum Outcome {
+    Ended { worker: u64, result: Result<TaskOutput> },
+    WorkerLost(u64),
+}
+
+#[derive(Default)]
+pub struct Machine {
+    pub attempts: usize,
+    time: u64,
+    stages: BTreeMap<StageId, ActiveStage>,
+    /// The stage that is writing each shuffle. Jobs that need the same shuffle share it.
+    writers: HashMap<u64, StageId>,
+    /// The stages that may have tasks to launch, taking turns.
+    turns: VecDeque<StageId>,
+    running: HashMap<TaskId, (StageId, usize)>,
+    lost_workers: HashSet<u64>,
+    /// Stages whose state has changed, and which may now start, or be finished.
+    unsettled: Vec<StageId>,
+}
+
+impl Machine {
+    pub fn handle(&mut self, event: Event<'_>) {
+        match event {
+            Event::JobSubmitted(job, reply) => {
+                let id = self.add_stage(ActiveStage::for_job(job, reply));
+                self.plan(id);
+            }
+            Event::JobsCancelled(name) => {
+                let named = self.stages.iter().filter(|(_, stage)| stage.is_job_named(name));
+                for id in named.map(|(id, _)| *id).collect::<Vec<_>>() {
+                    self.close(id, Closed::Failed(rdd_api::Error::Cancelled));
+                }
+            }
+            Event::TaskEnded(task, outcome) => self.end_task(task, outcome),
+        }
+        while let Some(id) = self.unsettled.pop() {
+            self.settle(id);
+        }
+    }
+
+    /// The next task to launch, if one is ready and fewer than `slots` are running.
+    pub fn next_task(&mut self, slots: usize) -> Option<(TaskId, Task)> {
+        while self.running.len() < slots {
+            let id = self.turns.pop_front()?;
+            let Some(stage) = self.stages.get_mut(&id) else { continue };
+            let Some((slot, task)) = stage.launch() else {
+                stage.has_turn = false;
+                continue;
+            };
+            self.turns.push_back(id);
+            let task_id = self.tick();
+            self.running.insert(task_id, (id, slot));
+            return Some((task_id, task));
+        }
+        None
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.stages.is_empty()
+            && self.writers.is_empty()
+            && self.running.is_empty()
+            && self.turns.is_empty()
+    }
+
+    fn end_task(&mut self, task: TaskId, outcome: Outcome) {
+        let Some((id, slot)) = self.running.remove(&task) else { return };
+        let time = self.tick();
+        self.stage(id).running -= 1;
+        self.unsettled.push(id);
+        let handled = match outcome {
+            Outcome::Ended { worker, result: Ok(output) } => {
+                self.stage(id).accept(slot, output, Provenance { worker, time })
+            }
+            Outcome::Ended { result: Err(error), .. } => self.recover(id, slot, task, error),
+            Outcome::WorkerLost(worker) => self.lose_worker(id, slot, worker),
+        };
+        if let Err(error) = handled {
+            self.close(id, Closed::Failed(error));
+        }
+    }
+
+    fn tick(&mut self) -> u64 {
+        self.time += 1;
+        self.time
+    }
+
+    fn stage(&mut self, id: StageId) -> &mut ActiveStage {
+        self.stages.get_mut(&id).expect("a stage stays while anything refers to it")
+    }
+}

@@ -1,0 +1,218 @@
+//! Rows to blocks and back. A block is its encoded rows, then their count as a `u32`.
+
+use std::marker::PhantomData;
+use std::mem::needs_drop;
+use std::ops::Range;
+
+use crate::batches::Paced;
+use crate::{BatchSource, Batches, BoxError, Cancellation, Codec, Data, Error, Result, Workspace};
+use crate::{Block, BlockReader};
+
+/// A block ends with the row that takes it past this, which bounds what a reader holds.
+const BLOCK_BYTES: usize = 32 << 10;
+/// The most that is gathered before the backend gets it: more would leave the processor's cache.
+const RUN_BYTES: usize = 4 << 20;
+
+/// Sorts rows by bucket as it encodes them, with no comparisons.
+pub struct BlockEncoder<T> {
+    buckets: Vec<Bucket>,
+    /// The bucket and place of each finished block.
+    sealed: Vec<(usize, Range<usize>)>,
+    /// The bytes in all buckets.
+    held: usize,
+    codec: Codec,
+    largest_row: usize,
+    type_is_checked: bool,
+    row: PhantomData<fn(&T)>,
+}
+
+#[derive(Clone, Default)]
+struct Bucket {
+    bytes: Vec<u8>,
+    open_rows: u32,
+    open_start: usize,
+}
+
+impl Bucket {
+    fn seal(&mut self) -> Range<usize> {
+        self.bytes.extend_from_slice(&std::mem::take(&mut self.open_rows).to_le_bytes());
+        std::mem::replace(&mut self.open_start, self.bytes.len())..self.bytes.len()
+    }
+}
+
+impl<T: Data> BlockEncoder<T> {
+    pub fn new(buckets: usize, workspace: &Workspace) -> Self {
+        Self {
+            buckets: vec![Bucket::default(); buckets],
+            sealed: Vec::new(),
+            held: 0,
+            codec: workspace.codec(),
+            largest_row: workspace.budget().total().min(u32::MAX as usize - 2 * BLOCK_BYTES),
+            type_is_checked: false,
+            row: PhantomData,
+        }
+    }
+
+    /// The encoded bytes that wait for [`flush`](Self::flush).
+    pub fn held(&self) -> usize {
+        self.held
+    }
+
+    /// Refuses rows that the codec would not bring back as they are.
+    pub fn check(&mut self, rows: &[T]) -> Result<()> {
+        self.codec.check(rows)?;
+        if let (false, Some(first)) = (self.type_is_checked, rows.first()) {
+            self.codec.check_round_trip(first)?;
+            self.type_is_checked = true;
+        }
+        Ok(())
+    }
+
+    pub fn push(&mut self, rows: &[T], buckets: impl Iterator<Item = usize>) -> Result<()> {
+        self.check(rows)?;
+        // One loop for each codec keeps the choice out of the loop.
+        match self.codec {
+            Codec::Compact => self.scatter(Codec::Compact, rows, buckets),
+            other => self.scatter(other, rows, buckets),
+        }
+    }
+
+    #[inline(always)]
+    fn scatter(
+        &mut self,
+        codec: Codec,
+        rows: &[T],
+        buckets: impl Iterator<Item = usize>,
+    ) -> Result<()> {
+        let mut added = 0;
+        let all = &mut self.buckets[..];
+        for (row, number) in rows.iter().zip(buckets) {
+            let bucket = &mut all[number];
+            let before = bucket.bytes.len();
+            codec.encode_checked(row, &mut bucket.bytes)?;
+            let bytes = bucket.bytes.len() - before;
+            // Rows that take no bytes must still fill a run, or their count would overflow.
+            added += bytes.max(1);
+            bucket.open_rows += 1;
+            if bucket.bytes.len() - bucket.open_start >= BLOCK_BYTES {
+                if bytes > self.largest_row {
+                    return Err(Error::RowTooLarge { bytes, limit: self.largest_row });
+                }
+                self.sealed.push((number, bucket.seal()));
+            }
+        }
+        self.held += added;
+        Ok(())
+    }
+
+    /// Shows `take` all blocks in bucket order, and starts afresh.
+    pub fn flush<R>(&mut self, take: impl FnOnce(&[Block<'_>]) -> R) -> R {
+        let taken = take(&seal_all(&mut self.buckets, &mut self.sealed));
+        // Buffers are reused, but must not each keep the room that they once needed.
+        let room = 4 * self.held / self.buckets.len().max(1);
+        for bucket in &mut self.buckets {
+            bucket.bytes.clear();
+            bucket.bytes.shrink_to(room);
+            bucket.open_start = 0;
+        }
+        self.held = 0;
+        taken
+    }
+}
+
+fn seal_all<'a>(
+    buckets: &'a mut [Bucket],
+    sealed: &mut Vec<(usize, Range<usize>)>,
+) -> Vec<Block<'a>> {
+    let open = buckets.iter_mut().enumerate().filter(|(_, bucket)| bucket.open_rows > 0);
+    sealed.extend(open.map(|(number, bucket)| (number, bucket.seal())));
+    sealed.sort_by_key(|(number, _)| *number);
+    let buckets = &*buckets;
+    sealed
+        .drain(..)
+        .map(|(bucket, at)| Block { bucket, bytes: &buckets[bucket].bytes[at] })
+        .collect()
+}
+
+/// Encodes `rows` into the buckets that `route` appends for them, and hands `write` a run at a time.
+pub fn write_rows<T: Data>(
+    rows: Batches<T>,
+    buckets: usize,
+    mut route: impl FnMut(&[T], &mut Vec<usize>) -> Result<()>,
+    workspace: &Workspace,
+    write: &mut dyn FnMut(&[Block<'_>]) -> Result<()>,
+) -> Result<(), BoxError> {
+    // A run needs up to twice its size in growing buffers, and then its copy in the backend.
+    let run_bytes = RUN_BYTES.min(workspace.memory() / 3);
+    let mut encoder = BlockEncoder::new(buckets, workspace);
+    let (mut rows, mut buffer, mut routes) = (Paced::new(rows), Vec::new(), Vec::new());
+    while let Some(batch) = rows.lend(&mut buffer)? {
+        workspace.cancellation().check()?;
+        routes.clear();
+        route(batch, &mut routes)?;
+        assert_eq!(routes.len(), batch.len(), "a route gives one bucket for each row");
+        encoder.push(batch, routes.iter().copied())?;
+        if encoder.held() >= run_bytes {
+            encoder.flush(&mut *write)?;
+        }
+    }
+    Ok(write(&seal_all(&mut encoder.buckets, &mut encoder.sealed))?)
+}
+
+pub fn decode_blocks<T: Data>(blocks: Box<dyn BlockReader>, workspace: &Workspace) -> Batches<T> {
+    Batches::new(BlockDecoder {
+        blocks,
+        offset: 0,
+        rows_left: 0,
+        ended: false,
+        codec: workspace.codec(),
+        cancellation: workspace.cancellation().clone(),
+    })
+}
+
+struct BlockDecoder {
+    blocks: Box<dyn BlockReader>,
+    offset: usize,
+    rows_left: usize,
+    ended: bool,
+    codec: Codec,
+    cancellation: Cancellation,
+}
+
+impl BlockDecoder {
+    /// Moves on to the next block if this one is finished. Returns whether any rows are left.
+    fn has_rows(&mut self) -> Result<bool> {
+        if self.rows_left == 0 && !self.ended {
+            self.ended = !self.blocks.advance()?;
+            if !self.ended {
+                (self.offset, self.rows_left) = (0, split_block(self.blocks.block()).1);
+            }
+        }
+        Ok(!self.ended)
+    }
+}
+
+fn split_block(block: &[u8]) -> (&[u8], usize) {
+    let (rows, count) = block.split_last_chunk().expect("a backend returns blocks as written");
+    (rows, u32::from_le_bytes(*count) as usize)
+}
+
+impl<T: Data> BatchSource<T> for BlockDecoder {
+    fn fill(&mut self, out: &mut Vec<T>, max: usize) -> Result<bool, BoxError> {
+        self.cancellation.check()?;
+        let (mut rows, mut bytes) = (0, 0);
+        // Rows that own memory may be of any size, so their bytes end a batch too.
+        while rows < max && (bytes < BLOCK_BYTES || !needs_drop::<T>()) && self.has_rows()? {
+            let count = self.rows_left.min(max - rows);
+            let unread = &split_block(self.blocks.block()).0[self.offset..];
+            let used = self.codec.decode_rows(unread, count, out)?;
+            self.offset += used;
+            self.rows_left -= count;
+            if self.rows_left == 0 {
+                self.codec.expect_end::<T>(&unread[used..])?;
+            }
+            (rows, bytes) = (rows + count, bytes + used);
+        }
+        Ok(rows > 0)
+    }
+}

@@ -1,0 +1,196 @@
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+use crate::{Error, Result};
+
+const SMALLEST_BUDGET: usize = 1 << 20;
+const SMALLEST_TASK_SHARE: usize = 256 << 10;
+/// Operators work on cache-sized pieces, so more than this would serve better as storage.
+const LARGEST_TASK_SHARE: usize = 512 << 20;
+
+/// One memory limit, divided into a fixed working share for each running task and a pool for
+/// stored rows.
+///
+/// Shares are fixed so that an operator's decisions, and so its row order, never depend on what
+/// else is in memory. The pool is counted exactly, and makes room by spilling. Clones share it.
+#[derive(Clone)]
+pub struct MemoryBudget(Arc<Pool>);
+
+struct Pool {
+    total: usize,
+    task_share: usize,
+    max_tasks: usize,
+    reserved: AtomicUsize,
+    peak: AtomicUsize,
+    holders: Mutex<Holders>,
+    spill_ended: Condvar,
+}
+
+#[derive(Default)]
+struct Holders {
+    all: Vec<Weak<dyn Spillable>>,
+    spilling: usize,
+}
+
+/// Something that holds [`Reservation`]s, and can give them up when another needs the memory.
+pub trait Spillable: Send + Sync {
+    /// The bytes that `spill` could free now. This is called under a lock, and must not block.
+    fn spillable_bytes(&self) -> usize;
+
+    /// Frees some of those bytes. It must not call [`MemoryBudget::reserve`].
+    fn spill(&self) -> Result<()>;
+
+    /// Whether the bytes are cached rows, which go last while they fill under half of the pool.
+    fn is_cache(&self) -> bool {
+        false
+    }
+}
+
+/// Memory taken from a [`MemoryBudget`], and given back on drop.
+pub struct Reservation {
+    budget: MemoryBudget,
+    bytes: usize,
+}
+
+impl MemoryBudget {
+    /// A budget of `bytes` for up to `threads` tasks at a time. At most half goes to their shares.
+    pub fn new(bytes: usize, threads: usize) -> Result<Self> {
+        if bytes < SMALLEST_BUDGET {
+            return Err(Error::BudgetTooSmall { bytes });
+        }
+        let max_tasks = threads.clamp(1, bytes / 2 / SMALLEST_TASK_SHARE);
+        Ok(Self(Arc::new(Pool {
+            total: bytes,
+            task_share: (bytes / 2 / max_tasks).min(LARGEST_TASK_SHARE),
+            max_tasks,
+            reserved: AtomicUsize::new(0),
+            peak: AtomicUsize::new(0),
+            holders: Mutex::default(),
+            spill_ended: Condvar::new(),
+        })))
+    }
+
+    /// The whole budget.
+    pub fn total(&self) -> usize {
+        self.0.total
+    }
+
+    /// The working memory of one task.
+    pub fn task_share(&self) -> usize {
+        self.0.task_share
+    }
+
+    /// How many tasks may run at once: the thread count, unless their shares would be too small.
+    pub fn max_tasks(&self) -> usize {
+        self.0.max_tasks
+    }
+
+    /// The size of the pool that reservations come from.
+    pub fn pool(&self) -> usize {
+        self.0.total - self.0.task_share * self.0.max_tasks
+    }
+
+    /// The bytes reserved now.
+    pub fn reserved(&self) -> usize {
+        self.0.reserved.load(Relaxed)
+    }
+
+    /// The most bytes that were ever reserved at once.
+    pub fn peak_reserved(&self) -> usize {
+        self.0.peak.load(Relaxed)
+    }
+
+    /// Lets [`reserve`](Self::reserve) spill `holder` for as long as it lives.
+    pub fn register(&self, holder: Weak<dyn Spillable>) {
+        let all = &mut self.0.holders.lock().all;
+        if all.len() == all.capacity() {
+            all.retain(|holder| holder.strong_count() > 0);
+            all.reserve(all.len());
+        }
+        all.push(holder);
+    }
+
+    /// Reserves `bytes` if the pool has them free.
+    pub fn try_reserve(&self, bytes: usize) -> Option<Reservation> {
+        let grow = |held: usize| Some(held + bytes).filter(|&held| held <= self.pool());
+        let before = self.0.reserved.fetch_update(Relaxed, Relaxed, grow).ok()?;
+        Some(self.granted(before, bytes))
+    }
+
+    /// Reserves `bytes`, spilling others to make room. When nothing is left to spill, the pool is
+    /// overdrawn rather than the caller stuck, and the next reservation spills the excess.
+    pub fn reserve(&self, bytes: usize) -> Result<Reservation> {
+        loop {
+            if let Some(reservation) = self.try_reserve(bytes) {
+                return Ok(reservation);
+            }
+            let mut holders = self.0.holders.lock();
+            if let Some(victim) = self.choose_victim(&holders) {
+                Spilling::start(&self.0, holders).run(victim)?;
+            } else if holders.spilling > 0 {
+                self.0.spill_ended.wait(&mut holders);
+            } else {
+                return Ok(self.overdraw(bytes));
+            }
+        }
+    }
+
+    /// Counts `bytes` that are in use whether or not the pool has room.
+    pub fn overdraw(&self, bytes: usize) -> Reservation {
+        self.granted(self.0.reserved.fetch_add(bytes, Relaxed), bytes)
+    }
+
+    fn granted(&self, before: usize, bytes: usize) -> Reservation {
+        self.0.peak.fetch_max(before + bytes, Relaxed);
+        Reservation { budget: self.clone(), bytes }
+    }
+
+    /// The largest holder, since large spills make few files.
+    fn choose_victim(&self, holders: &Holders) -> Option<Arc<dyn Spillable>> {
+        let candidates: Vec<_> = (holders.all.iter().filter_map(Weak::upgrade))
+            .map(|holder| (holder.spillable_bytes(), holder))
+            .filter(|(bytes, _)| *bytes > 0)
+            .collect();
+        let cached: usize = candidates.iter().filter(|c| c.1.is_cache()).map(|c| c.0).sum();
+        let cache_first = cached > self.pool() / 2;
+        let rank = |c: &(usize, Arc<dyn Spillable>)| (c.1.is_cache() == cache_first, c.0);
+        candidates.into_iter().max_by_key(rank).map(|(_, holder)| holder)
+    }
+}
+
+/// A spill under way. Dropping it wakes the waiters, also when the spill panics.
+struct Spilling<'a>(&'a Pool);
+
+impl<'a> Spilling<'a> {
+    fn start(pool: &'a Pool, mut holders: MutexGuard<'_, Holders>) -> Self {
+        holders.spilling += 1;
+        Self(pool)
+    }
+
+    fn run(self, victim: Arc<dyn Spillable>) -> Result<()> {
+        victim.spill()
+    }
+}
+
+impl Drop for Spilling<'_> {
+    fn drop(&mut self) {
+        self.0.holders.lock().spilling -= 1;
+        self.0.spill_ended.notify_all();
+    }
+}
+
+impl Reservation {
+    /// The bytes held.
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        self.budget.0.reserved.fetch_sub(self.bytes, Relaxed);
+    }
+}

@@ -1,0 +1,268 @@
+//! Keeps one partition's rows for reuse, in segments that give way one by one under pressure.
+
+use std::mem::needs_drop;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use crate::batches::Paced;
+use crate::blocks::{BlockEncoder, decode_blocks};
+use crate::stored::StoredRows;
+use crate::{BatchSource, Batches, BlockReader, BoxError, Cancellation, Data, Result};
+use crate::{Reservation, Spillable, Workspace};
+
+const SEGMENT_BYTES: usize = 4 << 20;
+
+/// Where cached rows may be kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum StorageLevel {
+    /// In memory. A partition that does not fit, or must make room, is computed again when needed.
+    Memory,
+    /// In memory while the budget lasts, then on disk.
+    MemoryAndDisk,
+    /// On disk.
+    Disk,
+}
+
+/// Rows that can be read any number of times. Those that own no heap memory are kept as they are,
+/// and the others are encoded, so the budget counts both exactly.
+pub struct CachedRows<T> {
+    segments: Vec<Arc<Segment<T>>>,
+}
+
+struct Segment<T> {
+    /// `None` once the rows were dropped to make room.
+    place: Mutex<Option<Place<T>>>,
+    spillable_bytes: AtomicUsize,
+    /// Where to spill to, unless the rows are dropped instead.
+    spill_to: Option<Workspace>,
+}
+
+#[derive(Clone)]
+enum Place<T> {
+    Memory(Arc<Resident<T>>),
+    Disk(StoredRows),
+}
+
+/// One of the two lists is empty.
+struct Resident<T> {
+    plain: Vec<T>,
+    blocks: Vec<Box<[u8]>>,
+    reservation: Option<Reservation>,
+}
+
+impl<T: Data> CachedRows<T> {
+    /// Keeps `rows`, and gives them back to be read once. Nothing is kept if the level is
+    /// [`StorageLevel::Memory`] and there is no room.
+    pub fn store(
+        rows: Batches<T>,
+        level: StorageLevel,
+        workspace: &Workspace,
+    ) -> Result<(Option<Self>, Batches<T>), BoxError> {
+        let mut cached = Self { segments: Vec::new() };
+        match level {
+            StorageLevel::Memory => return Self::store_if_room(rows, workspace),
+            StorageLevel::Disk => {
+                cached.push(Place::Disk(StoredRows::on_disk(rows, workspace)?), level, workspace)
+            }
+            StorageLevel::MemoryAndDisk => {
+                let mut rows = Paced::new(rows);
+                while let Some(mut resident) = Resident::gather(&mut rows, workspace)? {
+                    resident.reservation = Some(workspace.budget().reserve(resident.bytes())?);
+                    cached.push(Place::Memory(Arc::new(resident)), level, workspace);
+                }
+            }
+        }
+        let rows = cached.read(workspace).expect("rows that spill are never dropped");
+        Ok((Some(cached), rows))
+    }
+
+    fn store_if_room(
+        rows: Batches<T>,
+        workspace: &Workspace,
+    ) -> Result<(Option<Self>, Batches<T>), BoxError> {
+        let (mut rows, mut places) = (Paced::new(rows), Vec::new());
+        while let Some(mut resident) = Resident::gather(&mut rows, workspace)? {
+            resident.reservation = workspace.budget().try_reserve(resident.bytes());
+            let fits = resident.reservation.is_some();
+            places.push(Place::Memory(Arc::new(resident)));
+            if !fits {
+                let rest = rows.put_back(Vec::new());
+                return Ok((None, read_places(places.into_iter(), workspace).chain(rest)));
+            }
+        }
+        let mut cached = Self { segments: Vec::new() };
+        places.iter().for_each(|place| cached.push(place.clone(), StorageLevel::Memory, workspace));
+        Ok((Some(cached), read_places(places.into_iter(), workspace)))
+    }
+
+    /// Whether no part has been dropped to make room.
+    pub fn is_whole(&self) -> bool {
+        self.segments.iter().all(|segment| segment.place.lock().is_some())
+    }
+
+    /// The rows, unless a part has been dropped to make room.
+    pub fn read(&self, workspace: &Workspace) -> Option<Batches<T>> {
+        let place = |segment: &Arc<Segment<T>>| segment.place.lock().clone();
+        if self.segments.iter().any(|segment| segment.spill_to.is_none()) {
+            let pinned: Vec<_> = self.segments.iter().map(place).collect::<Option<_>>()?;
+            return Some(read_places(pinned.into_iter(), workspace));
+        }
+        // These are pinned one at a time, so that the others can still move to disk.
+        let places = (self.segments.clone().into_iter())
+            .map(move |segment| place(&segment).expect("a segment that spills is never dropped"));
+        Some(read_places(places, workspace))
+    }
+
+    fn push(&mut self, place: Place<T>, level: StorageLevel, workspace: &Workspace) {
+        let bytes = if let Place::Memory(resident) = &place { resident.bytes() } else { 0 };
+        // A spill comes long after this task, and must not be cancelled with it.
+        let spill_to = (level != StorageLevel::Memory)
+            .then(|| workspace.clone().with_cancellation(Cancellation::default()));
+        let (place, spillable_bytes) = (Mutex::new(Some(place)), AtomicUsize::new(bytes));
+        let segment = Arc::new(Segment { place, spillable_bytes, spill_to });
+        workspace.budget().register(Arc::<Segment<T>>::downgrade(&segment));
+        self.segments.push(segment);
+    }
+}
+
+impl<T: Data> Resident<T> {
+    /// The next segment's rows, if any are left.
+    fn gather(rows: &mut Paced<T>, workspace: &Workspace) -> Result<Option<Self>, BoxError> {
+        let limit = SEGMENT_BYTES.min(workspace.memory() / 3);
+        let mut resident = Self { plain: Vec::new(), blocks: Vec::new(), reservation: None };
+        let mut encoder = BlockEncoder::new(1, workspace);
+        if needs_drop::<T>() {
+            let mut buffer = Vec::new();
+            while encoder.held() < limit
+                && let Some(batch) = rows.lend(&mut buffer)?
+            {
+                encoder.push(batch, std::iter::repeat(0))?;
+            }
+            resident.blocks =
+                encoder.flush(|blocks| blocks.iter().map(|b| b.bytes.into()).collect());
+        } else {
+            rows.fill_up_to(&mut resident.plain, limit - 1)?;
+            resident.plain.shrink_to_fit();
+            // A type that could not spill is refused now, not when memory runs short.
+            encoder.check(&resident.plain)?;
+        }
+        Ok((!resident.plain.is_empty() || !resident.blocks.is_empty()).then_some(resident))
+    }
+
+    fn bytes(&self) -> usize {
+        size_of_val(&self.plain[..]) + self.blocks.iter().map(|block| block.len()).sum::<usize>()
+    }
+}
+
+impl<T: Data> Spillable for Segment<T> {
+    fn spillable_bytes(&self) -> usize {
+        self.spillable_bytes.load(Relaxed)
+    }
+
+    fn spill(&self) -> Result<()> {
+        let bytes = self.spillable_bytes.swap(0, Relaxed);
+        let place = self.place.lock().clone();
+        let (Some(Place::Memory(resident)), 1..) = (place, bytes) else { return Ok(()) };
+        let spilled = (self.spill_to.as_ref())
+            .map(|workspace| StoredRows::from_parts(&resident.plain, &resident.blocks, workspace))
+            .transpose()
+            .inspect_err(|_| self.spillable_bytes.store(bytes, Relaxed))?;
+        *self.place.lock() = spilled.map(Place::Disk);
+        Ok(())
+    }
+
+    fn is_cache(&self) -> bool {
+        true
+    }
+}
+
+fn read_places<T: Data>(
+    places: impl Iterator<Item = Place<T>> + 'static,
+    workspace: &Workspace,
+) -> Batches<T> {
+    let current = Reading::Decoded(Batches::empty());
+    Batches::new(CacheReader { places, current, workspace: workspace.clone() })
+}
+
+struct CacheReader<T, P> {
+    places: P,
+    current: Reading<T>,
+    workspace: Workspace,
+}
+
+enum Reading<T> {
+    Plain(Arc<Resident<T>>, usize),
+    Decoded(Batches<T>),
+}
+
+impl<T: Data, P: Iterator<Item = Place<T>>> CacheReader<T, P> {
+    /// Finds the next batch: appended to `out` if it had to be decoded, and otherwise left in place.
+    fn next(&mut self, out: &mut Vec<T>, max: usize) -> Result<Option<&[T]>, BoxError> {
+        let taken = loop {
+            match &mut self.current {
+                Reading::Plain(resident, at) if *at < resident.plain.len() => {
+                    let end = resident.plain.len().min(*at + max);
+                    break std::mem::replace(at, end)..end;
+                }
+                Reading::Plain(..) => {}
+                Reading::Decoded(rows) => {
+                    if rows.fill(out, max)? {
+                        break 0..0;
+                    }
+                }
+            }
+            self.current = match self.places.next() {
+                None => return Ok(None),
+                Some(Place::Disk(rows)) => Reading::Decoded(rows.read(0..1, &self.workspace)?),
+                Some(Place::Memory(resident)) if resident.blocks.is_empty() => {
+                    Reading::Plain(resident, 0)
+                }
+                Some(Place::Memory(resident)) => {
+                    let blocks = Box::new(ResidentBlocks { resident, shown: 0 });
+                    Reading::Decoded(decode_blocks(blocks, &self.workspace))
+                }
+            };
+        };
+        Ok(Some(match &self.current {
+            Reading::Plain(resident, _) => &resident.plain[taken],
+            Reading::Decoded(_) => &[],
+        }))
+    }
+}
+
+impl<T: Data, P: Iterator<Item = Place<T>>> BatchSource<T> for CacheReader<T, P> {
+    fn fill(&mut self, out: &mut Vec<T>, max: usize) -> Result<bool, BoxError> {
+        let Some(in_place) = self.next(out, max)? else { return Ok(false) };
+        out.extend_from_slice(in_place);
+        Ok(true)
+    }
+
+    fn lend<'a>(
+        &'a mut self,
+        buffer: &'a mut Vec<T>,
+        max: usize,
+    ) -> Result<Option<&'a [T]>, BoxError> {
+        buffer.clear();
+        let in_place = self.next(buffer, max)?;
+        Ok(in_place.map(|rows| if rows.is_empty() { &buffer[..] } else { rows }))
+    }
+}
+
+struct ResidentBlocks<T> {
+    resident: Arc<Resident<T>>,
+    shown: usize,
+}
+
+impl<T> BlockReader for ResidentBlocks<T> {
+    fn advance(&mut self) -> Result<bool> {
+        self.shown += 1;
+        Ok(self.shown <= self.resident.blocks.len())
+    }
+
+    fn block(&self) -> &[u8] {
+        &self.resident.blocks[self.shown - 1]
+    }
+}

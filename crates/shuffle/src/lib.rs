@@ -1,0 +1,33 @@
+#![doc = include_str!("../README.md")]
+
+mod backend;
+mod batches;
+mod blocks;
+mod budget;
+mod cache;
+mod codec;
+mod error;
+mod ops;
+mod pieces;
+pub mod route;
+mod row;
+mod shuffle;
+mod sort_shuffle;
+mod stored;
+mod workspace;
+
+pub use backend::{Block, BlockReader, BlockStore, BlockWriter, ShuffleBackend, StoreSpec};
+pub use batches::{BATCH_ROWS, BatchSource, Batches, Paced};
+pub use budget::{MemoryBudget, Reservation, Spillable};
+pub use cache::{CachedRows, StorageLevel};
+pub use codec::{Codec, weigh};
+pub use error::{BoxError, Error, Result};
+pub use ops::combine::{Aggregator, combine, combine_early};
+pub use ops::group::{Group, group};
+pub use ops::join::{JoinKind, join};
+pub use ops::sort::{ByKey, Order, sort};
+pub use pieces::Pieces;
+pub use row::{Data, Key};
+pub use shuffle::{Layout, MapOutput, Shuffle};
+pub use sort_shuffle::{ScratchUsage, SortShuffle};
+pub use workspace::{Cancellation, Workspace};

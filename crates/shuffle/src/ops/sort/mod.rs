@@ -1,0 +1,98 @@
+//! A stable sort of any amount of rows.
+
+pub mod bounds;
+mod merge;
+mod prefix;
+
+use std::cmp::Ordering;
+use std::rc::Rc;
+
+use rdd_partitioner::Direction;
+
+use crate::batches::Paced;
+use crate::pieces::Worklist;
+use crate::stored::StoredRows;
+use crate::{Batches, Data, Pieces, Workspace};
+use prefix::Prefixer;
+
+/// An order of rows. Any `Fn(&T, &T) -> Ordering` is one.
+pub trait Order<T: 'static>: 'static {
+    /// Compares two rows.
+    fn compare(&self, a: &T, b: &T) -> Ordering;
+
+    /// Sorts rows that fit in memory, keeping equal ones in their order.
+    fn sorted(&self, mut rows: Vec<T>) -> Batches<T> {
+        rows.sort_by(|a, b| self.compare(a, b));
+        Batches::from_rows(rows)
+    }
+}
+
+impl<T: 'static, F: Fn(&T, &T) -> Ordering + 'static> Order<T> for F {
+    fn compare(&self, a: &T, b: &T) -> Ordering {
+        self(a, b)
+    }
+}
+
+/// Orders pairs by their key. Integer, string and byte keys take a faster path.
+#[derive(Clone, Copy, Debug)]
+pub struct ByKey(pub Direction);
+
+impl<K: Ord + 'static, V: 'static> Order<(K, V)> for ByKey {
+    fn compare(&self, a: &(K, V), b: &(K, V)) -> Ordering {
+        self.0.order(a.0.cmp(&b.0))
+    }
+
+    /// Sorts one word for each row: as much of the key as tells rows apart, then the row's number.
+    fn sorted(&self, mut rows: Vec<(K, V)>) -> Batches<(K, V)> {
+        let Some(prefixer) = Prefixer::new(rows.iter().map(|(key, _)| key)) else {
+            rows.sort_by(|a, b| self.compare(a, b));
+            return Batches::from_rows(rows);
+        };
+        let flip = if self.0 == Direction::Descending { u64::MAX } else { 0 };
+        let mut words: Vec<u64> = rows.iter().map(|(key, _)| prefixer.of(key) ^ flip).collect();
+        let least = words.iter().copied().min().unwrap_or(0);
+        let unused_bits = (words.iter().copied().max().unwrap_or(0) - least).leading_zeros();
+        let number_mask = rows.len().next_power_of_two() as u64 - 1;
+        for (number, word) in words.iter_mut().enumerate() {
+            *word = (*word - least).unbounded_shl(unused_bits) & !number_mask | number as u64;
+        }
+        words.sort_unstable();
+
+        let number = move |word: u64| (word & number_mask) as usize;
+        for ties in words.chunk_by_mut(|a, b| a ^ b <= number_mask).filter(|ties| ties.len() > 1) {
+            ties.sort_by(|&a, &b| self.compare(&rows[number(a)], &rows[number(b)]));
+        }
+        let mut rows: Vec<_> = rows.into_iter().map(Some).collect();
+        let take = move |word| rows[number(word)].take().expect("each row has one word");
+        Batches::from_rows(words.into_iter().map(take))
+    }
+}
+
+/// Sorts each piece in turn. So the result is wholly sorted if there is one bucket, or if the
+/// buckets are ranges, as [`SortBounds`](crate::route::SortBounds) makes them.
+pub fn sort<T: Data>(
+    input: Pieces<Batches<T>>,
+    order: impl Order<T>,
+    workspace: &Workspace,
+) -> Batches<T> {
+    let (mut work, workspace) = (Worklist::new(input, workspace), workspace.clone());
+    let order = Rc::new(order);
+    // The rest is for the words or scratch that sorting needs, and for writing a run.
+    let limit = workspace.memory() / 2;
+    Batches::concat(move || {
+        let Some(piece) = work.next()? else { return Ok(None) };
+        let (mut input, mut runs) = (Paced::new(piece.rows), Vec::new());
+        loop {
+            let mut rows = Vec::new();
+            let has_ended = input.fill_up_to(&mut rows, limit)?;
+            let sorted = order.sorted(rows);
+            if has_ended && runs.is_empty() {
+                return Ok(Some(sorted));
+            }
+            runs.push(StoredRows::in_order(sorted, &workspace.part(4))?);
+            if has_ended {
+                return merge::merge_runs(runs, &order, &workspace).map(Some);
+            }
+        }
+    })
+}

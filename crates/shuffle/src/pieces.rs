@@ -1,0 +1,142 @@
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use crate::stored::StoredRows;
+use crate::{Batches, BoxError, Data, Result, Workspace};
+
+/// Neighbouring buckets are read as one piece while their encoded size stays under this.
+const PIECE_BYTES: usize = 128 << 10;
+
+/// One partition, as buckets that can be read apart. All rows of a key lie in the same bucket.
+///
+/// `R` is what reading gives: [`Batches`], or a pair of them after [`zip`](Self::zip).
+pub struct Pieces<R> {
+    /// The encoded size of each bucket. One bucket may be of any size.
+    sizes: Vec<u64>,
+    open: Box<dyn FnMut(Range<usize>) -> Result<R, BoxError>>,
+}
+
+/// A stream is one bucket. An operator splits it by itself, should that be too large.
+impl<T: 'static> From<Batches<T>> for Pieces<Batches<T>> {
+    fn from(rows: Batches<T>) -> Self {
+        let mut rows = Some(rows);
+        Self { sizes: vec![0], open: Box::new(move |_| Ok(rows.take().expect("read once"))) }
+    }
+}
+
+impl<T: Data> Pieces<Batches<T>> {
+    pub(crate) fn stored(
+        rows: StoredRows,
+        buckets: Range<usize>,
+        workspace: &Workspace,
+    ) -> Result<Self> {
+        let (first, workspace) = (buckets.start, workspace.clone());
+        Ok(Self {
+            sizes: if buckets.len() == 1 { vec![0] } else { rows.0.bucket_sizes(buckets)? },
+            open: Box::new(move |at| Ok(rows.read(first + at.start..first + at.end, &workspace)?)),
+        })
+    }
+
+    /// The rows of both, bucket by bucket.
+    pub fn chain(self, other: Self) -> Self {
+        self.zip(other).map(|(first, second)| first.chain(second))
+    }
+}
+
+impl<R: 'static> Pieces<R> {
+    /// Reads all buckets as one.
+    pub fn whole(mut self) -> Result<R, BoxError> {
+        (self.open)(0..self.sizes.len())
+    }
+
+    /// Converts each piece as it is read. Keys must stay as they are.
+    pub fn map<S>(mut self, mut convert: impl FnMut(R) -> S + 'static) -> Pieces<S> {
+        let sizes = std::mem::take(&mut self.sizes);
+        Pieces { sizes, open: Box::new(move |at| (self.open)(at).map(&mut convert)) }
+    }
+
+    /// Pairs up the buckets of two inputs that were routed alike. If only one has several buckets,
+    /// both are read whole.
+    pub fn zip<S: 'static>(mut self, mut other: Pieces<S>) -> Pieces<(R, S)> {
+        let (ours, theirs) = (self.sizes.len(), other.sizes.len());
+        let sizes = if ours == theirs {
+            self.sizes.iter().zip(&other.sizes).map(|(a, b)| a + b).collect()
+        } else {
+            vec![0]
+        };
+        let open = move |at: Range<usize>| {
+            let (a, b) = if ours == theirs { (at.clone(), at) } else { (0..ours, 0..theirs) };
+            Ok(((self.open)(a)?, (other.open)(b)?))
+        };
+        Pieces { sizes, open: Box::new(open) }
+    }
+}
+
+/// Some buckets that an operator takes on together.
+pub(crate) struct Piece<R> {
+    pub rows: R,
+    /// Whether all rows are known to have one key, so that no split could help.
+    pub has_one_key: bool,
+}
+
+/// The pieces that an operator has yet to work on. Those of a split come before all others.
+pub(crate) struct Worklist<R> {
+    stack: Vec<Level<R>>,
+    piece_bytes: u64,
+}
+
+struct Level<R> {
+    pieces: Pieces<R>,
+    unread: VecDeque<Range<usize>>,
+    one_key_buckets: usize,
+}
+
+impl<R> Worklist<R> {
+    pub fn new(pieces: Pieces<R>, workspace: &Workspace) -> Self {
+        let piece_bytes = PIECE_BYTES.min(workspace.memory() / 16) as u64;
+        let unread = merge_small(&pieces.sizes, piece_bytes);
+        Self { stack: vec![Level { pieces, unread, one_key_buckets: 0 }], piece_bytes }
+    }
+
+    /// Adds the result of a split, whose first `one_key_buckets` buckets hold one key each.
+    pub fn push_split(&mut self, pieces: Pieces<R>, one_key_buckets: usize) {
+        // However small the rows are when encoded, the split must not be merged back into one.
+        let total: u64 = pieces.sizes.iter().sum();
+        let mut unread = merge_small(&pieces.sizes, self.piece_bytes.min(total / 2));
+        unread.retain(|buckets| pieces.sizes[buckets.clone()].iter().any(|&size| size > 0));
+        self.stack.push(Level { pieces, unread, one_key_buckets });
+    }
+
+    pub fn next(&mut self) -> Result<Option<Piece<R>>, BoxError> {
+        while let Some(level) = self.stack.last_mut() {
+            let piece = level.unread.pop_front().map(|buckets| {
+                let has_one_key = buckets.len() == 1 && buckets.start < level.one_key_buckets;
+                (level.pieces.open)(buckets).map(|rows| Piece { rows, has_one_key })
+            });
+            if level.unread.is_empty() {
+                self.stack.pop();
+            }
+            if piece.is_some() {
+                return piece.transpose();
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Covers all buckets with ranges that are either one bucket or no larger than `limit`.
+fn merge_small(sizes: &[u64], limit: u64) -> VecDeque<Range<usize>> {
+    let mut ranges = VecDeque::<Range<usize>>::new();
+    let mut bytes = 0;
+    for (bucket, &size) in sizes.iter().enumerate() {
+        bytes += size;
+        match ranges.back_mut() {
+            Some(last) if bytes <= limit => last.end += 1,
+            _ => {
+                ranges.push_back(bucket..bucket + 1);
+                bytes = size;
+            }
+        }
+    }
+    ranges
+}

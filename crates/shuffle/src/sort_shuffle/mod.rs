@@ -1,0 +1,52 @@
+//! The default backend. `crates/shuffle/DESIGN.md` explains it.
+
+mod frame;
+mod reader;
+mod run;
+mod scratch;
+mod spill_file;
+mod store;
+
+use std::path::Path;
+use std::sync::Arc;
+
+pub use scratch::ScratchUsage;
+
+use crate::{BlockStore, MemoryBudget, Result, ShuffleBackend, StoreSpec};
+use scratch::Scratch;
+
+/// The default backend. Blocks stay in memory while the budget lasts. Beyond it they go in bucket
+/// order, lz4-compressed and checksummed, into spill files that are read through memory maps.
+#[derive(Clone)]
+pub struct SortShuffle {
+    budget: MemoryBudget,
+    scratch: Arc<Scratch>,
+}
+
+impl SortShuffle {
+    /// A backend that spills to `folders` in turn.
+    ///
+    /// It makes a folder of its own in each, which only this user can read and which goes when the
+    /// backend and its stores are dropped. It also removes those that killed processes left.
+    pub fn new(budget: MemoryBudget, folders: &[impl AsRef<Path>]) -> Result<Self> {
+        let folders: Vec<_> = folders.iter().map(AsRef::as_ref).collect();
+        Ok(Self { budget, scratch: Arc::new(Scratch::new(&folders)?) })
+    }
+
+    /// Fails a spill that would take the files past `bytes` in all.
+    pub fn with_scratch_limit(self, bytes: u64) -> Self {
+        self.scratch.set_limit(bytes);
+        self
+    }
+
+    /// How much disk the spill files take.
+    pub fn scratch_usage(&self) -> ScratchUsage {
+        self.scratch.usage()
+    }
+}
+
+impl ShuffleBackend for SortShuffle {
+    fn create(&self, spec: StoreSpec) -> Arc<dyn BlockStore> {
+        store::Store::new(spec, self.budget.clone(), self.scratch.clone())
+    }
+}

@@ -1,0 +1,96 @@
+//! Merges runs and spill files into one order, whichever of the two holds a block.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
+
+use super::run::{Position, RunCursor};
+use super::spill_file::FileCursor;
+use crate::{BlockReader, Result};
+
+pub enum Cursor {
+    Memory(RunCursor),
+    File(Box<FileCursor>),
+    /// What is left when a cursor has ended, so that its run or mapping is free to go.
+    Ended,
+}
+
+impl Cursor {
+    fn position(&self) -> Option<Position> {
+        match self {
+            Self::Memory(cursor) => cursor.position(),
+            Self::File(cursor) => cursor.position(),
+            Self::Ended => None,
+        }
+    }
+
+    fn block(&self) -> Option<&[u8]> {
+        match self {
+            Self::Memory(cursor) => Some(cursor.block()),
+            Self::File(cursor) => cursor.block(),
+            Self::Ended => None,
+        }
+    }
+
+    fn step(&mut self) -> Result<()> {
+        match self {
+            Self::Memory(cursor) => cursor.step(),
+            Self::File(cursor) => cursor.step()?,
+            Self::Ended => {}
+        }
+        Ok(())
+    }
+}
+
+pub struct MergeReader {
+    cursors: Vec<Cursor>,
+    queue: BinaryHeap<Reverse<(Position, usize)>>,
+    end_bucket: usize,
+    /// Whether the cursor at the head of the queue is on a block that has been shown.
+    started: bool,
+}
+
+impl MergeReader {
+    /// Reads the blocks of `cursors` that lie before `end_bucket`.
+    pub fn new(cursors: Vec<Cursor>, end_bucket: usize) -> Self {
+        let queue = (cursors.iter().enumerate())
+            .filter_map(|(number, cursor)| Some(Reverse((cursor.position()?, number))))
+            .collect();
+        Self { cursors, queue, end_bucket, started: false }
+    }
+
+    /// The position of the current block.
+    pub fn position(&self) -> Position {
+        self.head().0
+    }
+
+    fn head(&self) -> (Position, usize) {
+        self.queue.peek().expect("advance found a block").0
+    }
+}
+
+impl BlockReader for MergeReader {
+    fn advance(&mut self) -> Result<bool> {
+        let mut shown = std::mem::replace(&mut self.started, true);
+        while let Some(mut head) = self.queue.peek_mut() {
+            let cursor = &mut self.cursors[head.0.1];
+            if !shown && cursor.block().is_some() {
+                return Ok(true);
+            }
+            shown = false;
+            cursor.step()?;
+            match cursor.position().filter(|position| position.0 < self.end_bucket) {
+                Some(position) => head.0.0 = position,
+                None => {
+                    *cursor = Cursor::Ended;
+                    PeekMut::pop(head);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    fn block(&self) -> &[u8] {
+        self.cursors[self.head().1].block().expect("advance found a block")
+    }
+}

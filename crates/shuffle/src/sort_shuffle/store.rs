@@ -1,0 +1,231 @@
+//! Which runs and files make up a shuffle, and when runs become files.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use parking_lot::RwLock;
+
+use super::reader::{Cursor, MergeReader};
+use super::run::{Run, RunId};
+use super::scratch::Scratch;
+use super::spill_file::SpillFile;
+use crate::{Block, BlockReader, BlockStore, BlockWriter, StoreSpec};
+use crate::{Error, MemoryBudget, Result, Spillable};
+
+/// Larger files would save little, and lose more map outputs when one is damaged.
+const LARGEST_SPILL: usize = 64 << 20;
+
+pub struct Store {
+    spec: StoreSpec,
+    budget: MemoryBudget,
+    scratch: Arc<Scratch>,
+    contents: RwLock<Contents>,
+    /// The bytes of `Contents::resident`, readable without the lock.
+    resident_bytes: AtomicUsize,
+}
+
+#[derive(Default)]
+struct Contents {
+    /// The committed attempt of each map.
+    committed: Vec<Option<u32>>,
+    missing: usize,
+    /// For each attempt, whether it is committed or may yet be.
+    is_live: Vec<bool>,
+    sizes: Vec<u64>,
+    resident: Vec<Arc<Run>>,
+    /// Runs that are being written to a file, and stay readable until it is finished.
+    spilling: Vec<Arc<Run>>,
+    files: Vec<Arc<SpillFile>>,
+}
+
+impl Store {
+    pub fn new(spec: StoreSpec, budget: MemoryBudget, scratch: Arc<Scratch>) -> Arc<Self> {
+        let contents = RwLock::new(Contents {
+            committed: vec![None; spec.maps],
+            missing: spec.maps,
+            sizes: vec![0; spec.buckets],
+            ..Contents::default()
+        });
+        let resident_bytes = AtomicUsize::new(0);
+        let store = Arc::new(Self { spec, budget, scratch, contents, resident_bytes });
+        store.budget.register(Arc::<Self>::downgrade(&store));
+        store
+    }
+
+    /// A spill takes only part of the pool, so that several threads can compress at once.
+    fn spill_bytes(&self) -> usize {
+        LARGEST_SPILL.min(self.budget.pool() / 4)
+    }
+
+    fn add_run(&self, id: RunId, blocks: &[Block<'_>]) -> Result<()> {
+        let bytes = Run::footprint(blocks);
+        // A store on disk may be taking a spilled cache, so it must not wait for other spills.
+        let reservation = if self.spec.on_disk {
+            self.budget.overdraw(bytes)
+        } else {
+            self.budget.reserve(bytes)?
+        };
+        let run = Arc::new(Run::new(id, blocks, reservation));
+        self.make_resident(&mut self.contents.write(), [run]);
+        let is_due = self.spillable_bytes() >= self.spill_bytes()
+            || self.budget.reserved() > self.budget.pool();
+        if self.spec.on_disk && is_due { self.spill() } else { Ok(()) }
+    }
+
+    fn make_resident(&self, contents: &mut Contents, runs: impl IntoIterator<Item = Arc<Run>>) {
+        for run in runs.into_iter().filter(|run| contents.is_live[run.id.attempt as usize]) {
+            self.resident_bytes.fetch_add(run.reserved(), Relaxed);
+            contents.resident.push(run);
+        }
+    }
+
+    fn commit(&self, attempt: RunId, sizes: &[u64]) -> Result<()> {
+        let mut contents = self.contents.write();
+        if let Some(replaced) = contents.committed[attempt.map].replace(attempt.attempt) {
+            self.discard(&mut contents, replaced);
+        } else {
+            contents.missing -= 1;
+            contents.sizes.iter_mut().zip(sizes).for_each(|(total, size)| *total += size);
+        }
+        let is_complete = contents.missing == 0;
+        drop(contents);
+        while self.spec.on_disk && is_complete && self.spillable_bytes() > 0 {
+            self.spill()?;
+        }
+        Ok(())
+    }
+
+    fn discard(&self, contents: &mut Contents, attempt: u32) {
+        contents.is_live[attempt as usize] = false;
+        for run in contents.resident.extract_if(.., |run| run.id.attempt == attempt) {
+            self.resident_bytes.fetch_sub(run.reserved(), Relaxed);
+        }
+        contents.drop_dead_files();
+    }
+}
+
+impl Contents {
+    fn is_committed(&self, run: &RunId) -> bool {
+        self.committed[run.map] == Some(run.attempt)
+    }
+
+    fn drop_dead_files(&mut self) {
+        self.files.retain(|file| file.runs().iter().any(|run| self.is_live[run.attempt as usize]));
+    }
+
+    fn check_complete(&self, spec: &StoreSpec) -> Result<()> {
+        if self.missing == 0 {
+            return Ok(());
+        }
+        let maps = (0..spec.maps).filter(|&map| self.committed[map].is_none()).collect();
+        Err(Error::Lost { shuffle: spec.shuffle, maps, cause: "a map output is missing".into() })
+    }
+}
+
+impl Spillable for Store {
+    fn spillable_bytes(&self) -> usize {
+        self.resident_bytes.load(Relaxed)
+    }
+
+    fn spill(&self) -> Result<()> {
+        let runs: Vec<_> = {
+            let mut contents = self.contents.write();
+            let mut bytes = 0;
+            let has_room = |run: &&Arc<Run>| {
+                let has_room = bytes < self.spill_bytes();
+                bytes += run.reserved() * usize::from(has_room);
+                has_room
+            };
+            let count = contents.resident.iter().take_while(has_room).count();
+            self.resident_bytes.fetch_sub(bytes, Relaxed);
+            let runs: Vec<_> = contents.resident.drain(..count).collect();
+            contents.spilling.extend(runs.iter().cloned());
+            runs
+        };
+        if runs.is_empty() {
+            return Ok(());
+        }
+        let written = SpillFile::write(&runs, &self.scratch, &self.budget);
+
+        let mut contents = self.contents.write();
+        let ids: foldhash::HashSet<RunId> = runs.iter().map(|run| run.id).collect();
+        contents.spilling.retain(|run| !ids.contains(&run.id));
+        match written {
+            Ok(file) => {
+                if ids.iter().any(|run| contents.is_live[run.attempt as usize]) {
+                    contents.files.push(Arc::new(file));
+                }
+                Ok(())
+            }
+            Err(error) => {
+                self.make_resident(&mut contents, runs);
+                Err(error)
+            }
+        }
+    }
+}
+
+impl BlockStore for Store {
+    fn writer(self: Arc<Self>, map: usize) -> Result<Box<dyn BlockWriter>> {
+        assert!(map < self.spec.maps, "map {map} of a shuffle with {}", self.spec.maps);
+        let attempt = {
+            let is_live = &mut self.contents.write().is_live;
+            is_live.push(true);
+            is_live.len() as u32 - 1
+        };
+        let (next, sizes) = (RunId { map, attempt, sequence: 0 }, vec![0; self.spec.buckets]);
+        Ok(Box::new(Writer { store: self, next, sizes }))
+    }
+
+    fn bucket_sizes(&self, buckets: Range<usize>) -> Result<Vec<u64>> {
+        let contents = self.contents.read();
+        contents.check_complete(&self.spec)?;
+        Ok(contents.sizes[buckets].to_vec())
+    }
+
+    fn reader(self: Arc<Self>, buckets: Range<usize>) -> Result<Box<dyn BlockReader>> {
+        let contents = self.contents.read();
+        contents.check_complete(&self.spec)?;
+        let in_memory = (contents.resident.iter().chain(&contents.spilling))
+            .filter(|run| contents.is_committed(&run.id))
+            .filter_map(|run| run.cursor(&buckets).map(Cursor::Memory));
+        let on_disk = contents.files.iter().filter_map(|file| {
+            let cursor = file.cursor(&buckets, |run| contents.is_committed(run), self.spec.shuffle);
+            Some(Cursor::File(Box::new(cursor?)))
+        });
+        Ok(Box::new(MergeReader::new(in_memory.chain(on_disk).collect(), buckets.end)))
+    }
+}
+
+struct Writer {
+    store: Arc<Store>,
+    next: RunId,
+    sizes: Vec<u64>,
+}
+
+impl BlockWriter for Writer {
+    fn write(&mut self, blocks: &[Block<'_>]) -> Result<()> {
+        if blocks.is_empty() {
+            return Ok(());
+        }
+        for block in blocks {
+            self.sizes[block.bucket] += block.bytes.len() as u64;
+        }
+        self.next.sequence += 1;
+        self.store.add_run(self.next, blocks)
+    }
+
+    fn commit(self: Box<Self>) -> Result<()> {
+        self.store.commit(self.next, &self.sizes)
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        let mut contents = self.store.contents.write();
+        if !contents.is_committed(&self.next) {
+            self.store.discard(&mut contents, self.next.attempt);
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! Spark's RDD model in Rust: lazy, partitioned collections and plain closures, over more data than
+//! fits in memory. Start with [`LocalEngine`], make an [`Rdd`] from the [`Context`] that it gives,
+//! and end with an action.
+//!
+//! ```
+//! use rdd_engine::prelude::*;
+//!
+//! let ctx = LocalEngine::new().start()?;
+//! let sums = ctx.range(0..100).map(|n| (n % 2, n)).reduce_by_key(|a, b| a + b);
+//! assert_eq!(sums.sort_by_key().collect()?, [(0, 2450), (1, 2500)]);
+//! # Ok::<(), rdd_engine::Error>(())
+//! ```
+
+pub use rdd_api::*;
+pub use rdd_executor_local::{LocalEngine, ThreadPool};
+pub use rdd_io as io;
+pub use rdd_partitioner as partitioner;
+pub use rdd_scheduler as scheduler;
+pub use rdd_shuffle as shuffle;
+
+/// What most programs need.
+pub mod prelude {
+    pub use rdd_api::{
+        Codec, Context, Data, Dependency, Direction, HashPartitioner, Key, NarrowDependency,
+        OrderedFloat, Partitioner, Partitioning, RangePartitioner, Rdd, StorageLevel,
+    };
+    pub use rdd_executor_local::LocalEngine;
+    pub use rdd_io::{ReadFiles, SaveText};
+}
