@@ -6,12 +6,15 @@ use serde::ser::{self, Serialize};
 
 /// What an allocator adds to each allocation, about.
 const ALLOCATION_OVERHEAD: usize = 16;
+const HANDLE_BYTES: usize = size_of::<Vec<u8>>();
+/// With its padding.
+const TAG_BYTES: usize = size_of::<usize>();
 
 #[derive(Default)]
 pub struct Inspection {
     /// The bytes in strings, sequences and maps.
     pub heap: usize,
-    /// The bytes of numbers outside those.
+    /// The bytes outside those: numbers, tags, and the handles of collections.
     pub scalars: usize,
     pub skips_a_field: bool,
     /// Whether an `Option` holds `Some` of a value that has no content.
@@ -49,7 +52,7 @@ impl Inspection {
     fn element<T: Serialize + ?Sized>(&mut self, value: &T, slots: usize) -> Result<(), Error> {
         let outside = std::mem::take(&mut self.scalars);
         value.serialize(&mut *self)?;
-        self.heap += slots * size_of_val(value).max(self.scalars);
+        self.heap += slots * self.scalars;
         self.scalars = outside;
         Ok(())
     }
@@ -66,10 +69,10 @@ macro_rules! scalars {
 }
 
 macro_rules! compounds {
-    ($($method:ident($($argument:ty),*) allocates $heap:expr;)*) => {$(
+    ($($method:ident($($argument:ty),*) takes $inline:expr, $heap:expr;)*) => {$(
         #[inline(always)]
         fn $method(self, $(_: $argument),*) -> Result<Self, Error> {
-            Ok(self.content(0, $heap))
+            Ok(self.content($inline, $heap))
         }
     )*};
 }
@@ -95,13 +98,13 @@ impl ser::Serializer for &mut Inspection {
     }
 
     compounds! {
-        serialize_seq(Option<usize>) allocates ALLOCATION_OVERHEAD;
-        serialize_map(Option<usize>) allocates 4 * ALLOCATION_OVERHEAD;
-        serialize_tuple(usize) allocates 0;
-        serialize_tuple_struct(Name, usize) allocates 0;
-        serialize_tuple_variant(Name, u32, Name, usize) allocates 0;
-        serialize_struct(Name, usize) allocates 0;
-        serialize_struct_variant(Name, u32, Name, usize) allocates 0;
+        serialize_seq(Option<usize>) takes HANDLE_BYTES, ALLOCATION_OVERHEAD;
+        serialize_map(Option<usize>) takes HANDLE_BYTES, 4 * ALLOCATION_OVERHEAD;
+        serialize_tuple(usize) takes 0, 0;
+        serialize_tuple_struct(Name, usize) takes 0, 0;
+        serialize_tuple_variant(Name, u32, Name, usize) takes TAG_BYTES, 0;
+        serialize_struct(Name, usize) takes 0, 0;
+        serialize_struct_variant(Name, u32, Name, usize) takes TAG_BYTES, 0;
     }
 
     #[inline(always)]
@@ -111,17 +114,19 @@ impl ser::Serializer for &mut Inspection {
 
     #[inline(always)]
     fn serialize_bytes(self, bytes: &[u8]) -> Result<(), Error> {
-        self.content(0, bytes.len().max(ALLOCATION_OVERHEAD) + ALLOCATION_OVERHEAD);
+        self.content(HANDLE_BYTES, bytes.len().max(ALLOCATION_OVERHEAD) + ALLOCATION_OVERHEAD);
         Ok(())
     }
 
     #[inline(always)]
     fn serialize_none(self) -> Result<(), Error> {
+        self.scalars += 2 * TAG_BYTES;
         self.nothing()
     }
 
     #[inline(always)]
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<(), Error> {
+        self.scalars += TAG_BYTES;
         self.after_some = true;
         value.serialize(self)
     }
@@ -158,7 +163,7 @@ impl ser::Serializer for &mut Inspection {
         _: Name,
         value: &T,
     ) -> Result<(), Error> {
-        value.serialize(self.content(1, 0))
+        value.serialize(self.content(TAG_BYTES, 0))
     }
 
     fn is_human_readable(&self) -> bool {

@@ -1,0 +1,243 @@
+//! Each operator against plain collections, with little memory and with plenty.
+
+use std::collections::BTreeMap;
+use std::fmt::Debug;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use fastrand::Rng;
+use rdd_partitioner::{Direction, HashPartitioner, Partitioner, RangePartitioner};
+use rdd_shuffle::route::{self, SortBounds};
+use rdd_shuffle::*;
+use serde::{Deserialize, Serialize};
+
+use crate::Bench;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Colliding(u64);
+
+impl Hash for Colliding {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
+}
+
+/// Rows numbered in order, with keys that are even, skewed, in runs, or all equal.
+fn rows<K>(rng: &mut Rng, most_keys: u64, key: fn(u64) -> K) -> Vec<(K, u64)> {
+    let (len, keys, shape) =
+        (rng.choice([0, 1, 300, 30_000, 30_000]).unwrap(), rng.u64(1..=most_keys), rng.u8(..5));
+    let mut number = |at: u64| match shape {
+        0 if rng.u8(..10) > 0 => 3,
+        1 => at * keys / len,
+        2 => 3,
+        _ => rng.u64(..keys),
+    };
+    (0..len).map(|at| (key(number(at)), at)).collect()
+}
+
+fn model<K: Ord + Clone>(rows: &[(K, u64)]) -> BTreeMap<K, Vec<u64>> {
+    let mut groups = BTreeMap::<K, Vec<u64>>::new();
+    rows.iter().for_each(|(key, value)| groups.entry(key.clone()).or_default().push(*value));
+    groups
+}
+
+/// The rows as a stream, or as the only partition of a shuffle.
+fn input<K: Key, V: Data>(
+    rows: Batches<(K, V)>,
+    rng: &mut Rng,
+    workspace: &Workspace,
+) -> Pieces<Batches<(K, V)>> {
+    if rng.bool() {
+        return rows.into();
+    }
+    let shuffle = Shuffle::new(0, 1, Layout::fine(1), workspace);
+    let route = route::by_key(Arc::new(HashPartitioner::new(1)), Layout::fine(1));
+    shuffle.write(0, rows, route, workspace).unwrap().commit().unwrap();
+    shuffle.read(0, workspace).unwrap()
+}
+
+fn sorted<T: Ord + 'static>(rows: Batches<T>) -> Vec<T> {
+    let mut rows = rows.into_vec().unwrap();
+    rows.sort();
+    rows
+}
+
+/// An associative function that notices a lost, repeated or misplaced value.
+struct Digits;
+
+impl Aggregator<u64> for Digits {
+    type Combined = (u64, u64);
+
+    fn create(&self, value: u64) -> (u64, u64) {
+        (value + 1, 31)
+    }
+
+    fn add(&self, combined: (u64, u64), value: u64) -> (u64, u64) {
+        self.merge(combined, self.create(value))
+    }
+
+    fn merge(&self, a: (u64, u64), b: (u64, u64)) -> (u64, u64) {
+        (a.0.wrapping_mul(b.1).wrapping_add(b.0), a.1.wrapping_mul(b.1))
+    }
+}
+
+fn check_hash_operators<K: Key + Ord + Debug>(seeds: u64, most_keys: u64, key: fn(u64) -> K) {
+    let mut spills = 0;
+    for seed in 0..seeds {
+        let mut rng = Rng::with_seed(seed);
+        let bench = Bench::new(if seed % 4 == 0 { 64 << 20 } else { 1 << 20 });
+        let workspace = bench.workspace.part(4);
+        let (left, mut right) = (rows(&mut rng, most_keys, key), rows(&mut rng, most_keys, key));
+        let groups = model(&left);
+        let stream = |rows: &[(K, u64)]| Batches::from_rows(rows.to_vec());
+
+        let early = combine_early(stream(&left), Arc::new(Digits), &workspace);
+        let combined =
+            combine(input(early, &mut rng, &workspace), |a, b| Digits.merge(a, b), &workspace);
+        let digits =
+            |values: &[u64]| values.iter().fold((0, 1), |all, value| Digits.add(all, *value));
+        assert!(
+            sorted(combined).into_iter().eq(groups.iter().map(|(k, v)| (k.clone(), digits(v)))),
+            "seed {seed}"
+        );
+
+        let whole = workspace.clone();
+        let grouped =
+            group(input(stream(&left), &mut rng, &workspace), &workspace, move |key, values| {
+                Ok((key, values.into_vec(&whole)?))
+            });
+        assert!(sorted(grouped).into_iter().eq(groups.clone()), "seed {seed}");
+
+        let mut pairs = 0;
+        right.retain(|(key, _)| {
+            let partners = groups.get(key).map_or(0, Vec::len);
+            pairs += partners;
+            pairs < 100_000 || partners == 0
+        });
+        let partners = model(&right);
+        let kinds = [
+            (JoinKind::INNER, [true, false, false]),
+            (JoinKind::LEFT_OUTER, [true, true, false]),
+            (JoinKind::RIGHT_OUTER, [true, false, true]),
+            (JoinKind::FULL_OUTER, [true, true, true]),
+            (JoinKind::LEFT_ANTI, [false, true, false]),
+        ];
+        let (kind, [pairs, left_alone, right_alone]) = rng.choice(kinds).unwrap();
+        let mut expected = Vec::new();
+        for (key, value) in &left {
+            match partners.get(key) {
+                Some(all) if pairs => {
+                    expected.extend(all.iter().map(|w| (key.clone(), Some(*value), Some(*w))))
+                }
+                None if left_alone => expected.push((key.clone(), Some(*value), None)),
+                _ => {}
+            }
+        }
+        let alone = right.iter().filter(|(key, _)| right_alone && !groups.contains_key(key));
+        expected.extend(alone.map(|(key, value)| (key.clone(), None, Some(*value))));
+        expected.sort();
+        let sides = (
+            input(stream(&left), &mut rng, &workspace),
+            input(stream(&right), &mut rng, &workspace),
+        );
+        assert!(
+            sorted(join(sides, kind, &workspace, |k, v, w| (k, v, w))) == expected,
+            "seed {seed}, {kind:?}"
+        );
+        spills += bench.backend.scratch_usage().files_written;
+    }
+    assert!(spills > 0);
+}
+
+#[test]
+fn hash_operators_on_integers() {
+    check_hash_operators(40, 40_000, |n| n);
+}
+
+#[test]
+fn hash_operators_on_strings() {
+    check_hash_operators(20, 40_000, |n| format!("key {n}"));
+}
+
+#[test]
+fn hash_operators_on_keys_whose_hashes_are_all_equal() {
+    check_hash_operators(10, 200, Colliding);
+}
+
+#[test]
+fn one_key_too_large_on_both_sides_joins_by_nested_loops() {
+    let bench = Bench::new(1 << 20);
+    let side = |len| Batches::from_rows((0..len).map(|n: u64| (1u8, n))).into();
+    let joined = join(
+        (side(1500), side(1400)),
+        JoinKind::FULL_OUTER,
+        &bench.workspace.part(16),
+        |_, v, w| v.unwrap() * 1400 + w.unwrap(),
+    );
+    assert!(sorted(joined).into_iter().eq(0..1500 * 1400));
+}
+
+fn check_sort<K: Data + Ord + Debug>(key: fn(u64) -> K) {
+    for seed in 0..16 {
+        let mut rng = Rng::with_seed(seed);
+        let bench = Bench::new(if seed % 4 == 0 { 64 << 20 } else { 1 << 20 });
+        let workspace = bench.workspace.part(8);
+        let direction = rng.choice([Direction::Ascending, Direction::Descending]).unwrap();
+        let rows = rows(&mut rng, 40_000, key);
+        let mut expected = rows.clone();
+        expected.sort_by(|a, b| direction.order(a.0.cmp(&b.0)));
+        let whole = sort(Batches::from_rows(rows.clone()).into(), ByKey(direction), &workspace);
+        assert!(whole.into_vec().unwrap() == expected, "seed {seed}");
+
+        let sample: Vec<K> = rows.iter().skip(20).step_by(97).map(|row| row.0.clone()).collect();
+        let ranges = RangePartitioner::from_sample(
+            sample.iter().map(|key| (key.clone(), 1.0)).collect(),
+            5,
+            direction,
+        );
+        let bounds = SortBounds::new(&ranges, sample);
+        let shuffle = Shuffle::new(0, 1, bounds.layout(), &workspace);
+        shuffle
+            .write(0, Batches::from_rows(rows), bounds.route(), &workspace)
+            .unwrap()
+            .commit()
+            .unwrap();
+        let mut all = Vec::new();
+        for partition in 0..bounds.layout().partitions() {
+            let pieces = shuffle.read::<(K, u64)>(partition, &workspace).unwrap();
+            let rows = sort(pieces, ByKey(direction), &workspace).into_vec().unwrap();
+            assert!(rows.iter().all(|row| ranges.partition(&row.0) == partition), "seed {seed}");
+            all.extend(rows);
+        }
+        assert!(all == expected, "seed {seed}");
+    }
+}
+
+#[test]
+fn sorts_of_numbers_are_right_and_stable() {
+    check_sort(|n| (n.wrapping_mul(0x9E37_79B9_7F4A_7C15) as i64) >> (n % 64));
+    check_sort(|n| (n as i32 % 7 - 3, 100 - n as i32));
+    check_sort(std::cmp::Reverse);
+}
+
+#[test]
+fn sorts_of_text_are_right_and_stable() {
+    check_sort(|n| match n % 1000 {
+        0 => String::new(),
+        1 => "https://example".into(),
+        2 => "zebra\0".repeat(n as usize % 3),
+        _ => format!("https://example.org/{}", "é".repeat(n as usize % 6) + &n.to_string()),
+    });
+}
+
+#[test]
+fn rows_that_take_no_bytes_keep_their_count() {
+    let bench = Bench::new(1 << 20);
+    let units = input(
+        Batches::from_rows(vec![((), ()); 200_000]),
+        &mut Rng::with_seed(0),
+        &bench.workspace,
+    );
+    let whole = bench.workspace.clone();
+    let sizes =
+        group(units, &bench.workspace, move |(), values| Ok(values.into_vec(&whole)?.len()));
+    assert_eq!(sizes.into_vec().unwrap(), [200_000]);
+}
