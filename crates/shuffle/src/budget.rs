@@ -1,8 +1,11 @@
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::{
+    ArcReentrantMutexGuard, Condvar, Mutex, MutexGuard, RawMutex, RawThreadId, ReentrantMutex,
+};
 
 use crate::{Error, Result};
 
@@ -10,6 +13,11 @@ const SMALLEST_BUDGET: usize = 1 << 20;
 const SMALLEST_TASK_SHARE: usize = 256 << 10;
 /// Operators work on cache-sized pieces, so more than this would serve better as storage.
 const LARGEST_TASK_SHARE: usize = 512 << 20;
+
+/// Larger files would save little, and lose more map outputs when one is damaged.
+const LARGEST_SPILL: usize = 64 << 20;
+/// A borrower may itself be waiting for a task that wants to borrow, so the wait has an end.
+const LONGEST_WAIT_TO_BORROW: Duration = Duration::from_secs(30);
 
 /// One memory limit, divided into a fixed working share for each running task and a pool for
 /// stored rows.
@@ -27,6 +35,7 @@ struct Pool {
     peak: AtomicUsize,
     holders: Mutex<Holders>,
     spill_ended: Condvar,
+    borrower: Arc<ReentrantMutex<()>>,
 }
 
 #[derive(Default)]
@@ -55,6 +64,8 @@ pub struct Reservation {
     bytes: usize,
 }
 
+pub(crate) type BorrowingTurn = ArcReentrantMutexGuard<RawMutex, RawThreadId, ()>;
+
 impl MemoryBudget {
     /// A budget of `bytes` for up to `threads` tasks at a time. At most half goes to their shares.
     pub fn new(bytes: usize, threads: usize) -> Result<Self> {
@@ -70,6 +81,7 @@ impl MemoryBudget {
             peak: AtomicUsize::new(0),
             holders: Mutex::default(),
             spill_ended: Condvar::new(),
+            borrower: Arc::default(),
         })))
     }
 
@@ -91,6 +103,11 @@ impl MemoryBudget {
     /// The size of the pool that reservations come from.
     pub fn pool(&self) -> usize {
         self.0.total - self.0.task_share * self.0.max_tasks
+    }
+
+    /// How much one spill should free: only part of the pool, so that several can run at once.
+    pub fn spill_bytes(&self) -> usize {
+        LARGEST_SPILL.min(self.pool() / 4)
     }
 
     /// The bytes reserved now.
@@ -128,7 +145,9 @@ impl MemoryBudget {
                 return Ok(reservation);
             }
             let mut holders = self.0.holders.lock();
-            if let Some(victim) = self.choose_victim(&holders) {
+            // A spill under way will soon make room. Spilling scraps meanwhile only makes small files.
+            let least = if holders.spilling > 0 { self.spill_bytes() / 2 } else { 1 };
+            if let Some(victim) = self.choose_victim(&holders, least) {
                 Spilling::start(&self.0, holders).run(victim)?;
             } else if holders.spilling > 0 {
                 self.0.spill_ended.wait(&mut holders);
@@ -143,13 +162,18 @@ impl MemoryBudget {
         self.granted(self.0.reserved.fetch_add(bytes, Relaxed), bytes)
     }
 
+    /// Waits for the turn to hold a value larger than a task's share. One task does so at a time.
+    pub(crate) fn turn_to_borrow(&self) -> Option<BorrowingTurn> {
+        self.0.borrower.try_lock_arc_for(LONGEST_WAIT_TO_BORROW)
+    }
+
     fn granted(&self, before: usize, bytes: usize) -> Reservation {
         self.0.peak.fetch_max(before + bytes, Relaxed);
         Reservation { budget: self.clone(), bytes }
     }
 
     /// The largest holder, since large spills make few files.
-    fn choose_victim(&self, holders: &Holders) -> Option<Arc<dyn Spillable>> {
+    fn choose_victim(&self, holders: &Holders, least: usize) -> Option<Arc<dyn Spillable>> {
         let candidates: Vec<_> = (holders.all.iter().filter_map(Weak::upgrade))
             .map(|holder| (holder.spillable_bytes(), holder))
             .filter(|(bytes, _)| *bytes > 0)
@@ -157,7 +181,9 @@ impl MemoryBudget {
         let cached: usize = candidates.iter().filter(|c| c.1.is_cache()).map(|c| c.0).sum();
         let cache_first = cached > self.pool() / 2;
         let rank = |c: &(usize, Arc<dyn Spillable>)| (c.1.is_cache() == cache_first, c.0);
-        candidates.into_iter().max_by_key(rank).map(|(_, holder)| holder)
+        let best = candidates.into_iter().max_by_key(rank);
+        best.filter(|(bytes, holder)| *bytes >= least || holder.is_cache())
+            .map(|(_, holder)| holder)
     }
 }
 

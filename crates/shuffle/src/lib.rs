@@ -23,7 +23,7 @@ pub use cache::{CachedRows, StorageLevel};
 pub use codec::{Codec, weigh};
 pub use error::{BoxError, Error, Result};
 pub use ops::combine::{Aggregator, combine, combine_early};
-pub use ops::group::{Group, group};
+pub use ops::group::{Group, group, group_into_vecs};
 pub use ops::join::{JoinKind, join};
 pub use ops::sort::{ByKey, Order, sort};
 pub use pieces::Pieces;

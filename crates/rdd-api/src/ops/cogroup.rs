@@ -1,6 +1,6 @@
 //! Groups several inputs at once, as one stream whose values are tagged by their input.
 
-use rdd_shuffle::{Pieces, group};
+use rdd_shuffle::{Pieces, group_into_vecs};
 use serde::{Deserialize, Serialize};
 
 use super::default_partitioner;
@@ -43,10 +43,7 @@ fn gather<K: Key, V: Data, G: 'static>(
     task: &TaskContext,
     split: fn(Vec<V>) -> G,
 ) -> Batches<(K, G)> {
-    let workspace = task.workspace();
-    group(rows, &task.workspace(), move |key, values| {
-        Ok((key, split(values.into_vec(&workspace)?)))
-    })
+    group_into_vecs(rows, &task.workspace()).map(move |(key, values)| (key, split(values)))
 }
 
 /// What a by-key RDD on several inputs looks like in plans.

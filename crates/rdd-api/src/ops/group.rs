@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use rdd_shuffle::{Group, Layout, Pieces, group, sort};
+use rdd_shuffle::{Group, Layout, Pieces, group, group_into_vecs, sort};
 
 use super::default_partitioner;
 use crate::nodes::{Body, Inputs, KeyedInput};
@@ -40,10 +40,7 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     pub fn group_by_key_in(&self, partitioner: impl IntoPartitioner<K>) -> Rdd<(K, Vec<V>)> {
         let _operator = Operator::enter("group_by_key_in");
         self.grouped(partitioner.into_partitioner(), (), |_, rows, at| {
-            let workspace = at.task.workspace();
-            Ok(group(rows, &at.task.workspace(), move |key, values| {
-                Ok((key, values.into_vec(&workspace)?))
-            }))
+            Ok(group_into_vecs(rows, &at.task.workspace()))
         })
     }
 

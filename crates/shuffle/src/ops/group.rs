@@ -5,8 +5,9 @@ use hashbrown::HashTable;
 use super::split::{ONE_KEY_BUCKETS, Splitter};
 use super::{piece_memory, table_hash};
 use crate::batches::Paced;
+use crate::budget::BorrowingTurn;
 use crate::pieces::Worklist;
-use crate::{Batches, BoxError, Data, Error, Key, Pieces, Workspace};
+use crate::{Batches, BoxError, Data, Error, Key, MemoryBudget, Pieces, Reservation, Workspace};
 
 /// The values of one key, in the order that they came.
 pub enum Group<V> {
@@ -16,22 +17,48 @@ pub enum Group<V> {
     Streamed(Batches<V>),
 }
 
-impl<V: Data> Group<V> {
-    /// The values in memory. A large group may take up to the whole budget, and spills stored rows
-    /// to make room. Past that it is [`Error::GroupTooLarge`].
-    pub fn into_vec(self, workspace: &Workspace) -> Result<Vec<V>, BoxError> {
-        let mut input = match self {
-            Self::Loaded(values) => return Ok(values),
-            Self::Streamed(values) => Paced::new(values),
-        };
-        let budget = workspace.budget();
-        let (mut values, mut held, mut borrowed) = (Vec::new(), 0, Vec::new());
+/// Gives each key with its values in a `Vec`.
+///
+/// A group too large for the operator borrows from the budget until the next group is read, which
+/// spills stored rows. Past the whole budget it is [`Error::GroupTooLarge`].
+pub fn group_into_vecs<K: Key, V: Data>(
+    input: Pieces<Batches<(K, V)>>,
+    workspace: &Workspace,
+) -> Batches<(K, Vec<V>)> {
+    let (budget, mut loan) = (workspace.budget().clone(), None::<Loan>);
+    group(input, workspace, move |key, values| {
+        loan.take();
+        match values {
+            Group::Loaded(values) => Ok((key, values)),
+            Group::Streamed(values) => {
+                Ok((key, loan.insert(Loan::default()).load(values, &budget)?))
+            }
+        }
+    })
+}
+
+#[derive(Default)]
+struct Loan {
+    reservations: Vec<Reservation>,
+    turn: Option<Option<BorrowingTurn>>,
+}
+
+impl Loan {
+    fn load<V: Data>(
+        &mut self,
+        input: Batches<V>,
+        budget: &MemoryBudget,
+    ) -> Result<Vec<V>, BoxError> {
+        let (mut input, mut values, mut held) = (Paced::new(input), Vec::new(), 0);
         while let Some(bytes) = input.fill(&mut values)? {
             held += bytes;
             if held > budget.total() {
                 return Err(Error::GroupTooLarge { budget: budget.total() }.into());
             }
-            borrowed.push(budget.reserve(bytes)?);
+            if held > budget.task_share() / 2 {
+                self.turn.get_or_insert_with(|| budget.turn_to_borrow());
+            }
+            self.reservations.push(budget.reserve(bytes)?);
         }
         Ok(values)
     }

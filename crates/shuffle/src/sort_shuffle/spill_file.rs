@@ -19,8 +19,8 @@ const FRAME_BYTES: usize = 48 << 10;
 /// index small and gives lz4 something to work on.
 const SHARED_FRAME_BYTES: usize = 8 << 10;
 const WRITE_BYTES: usize = 256 << 10;
-/// The most that a reader maps at once. Unmapping is what releases the pages that it has read.
-const WINDOW_BYTES: u64 = 512 << 10;
+/// The most that a cursor maps at once. Unmapping is what releases the pages that it has read.
+const LARGEST_WINDOW: u64 = 256 << 10;
 
 pub struct SpillFile {
     file: ScratchFile,
@@ -81,12 +81,14 @@ impl SpillFile {
     }
 
     /// A cursor before the first block of `buckets`, if a frame may hold one. It passes over the
-    /// runs that are not `wanted`. `shuffle` goes into its errors.
+    /// runs that are not `wanted`. `shuffle` goes into its errors. Between frames, it keeps at most
+    /// `window_bytes` mapped.
     pub fn cursor(
         self: &Arc<Self>,
         buckets: &Range<usize>,
         wanted: impl Fn(&RunId) -> bool,
         shuffle: Option<u64>,
+        window_bytes: u64,
     ) -> Option<FileCursor> {
         let start = self.frames.partition_point(|frame| frame.last_bucket < buckets.start);
         let end = self.frames.partition_point(|frame| frame.first.0 < buckets.end);
@@ -98,6 +100,7 @@ impl SpillFile {
             first_bucket: buckets.start,
             unread: start..end,
             window: None,
+            window_bytes: window_bytes.min(LARGEST_WINDOW),
             frame: Frame::default(),
             record: None,
         })
@@ -112,8 +115,9 @@ pub struct FileCursor {
     wanted: Vec<bool>,
     first_bucket: usize,
     unread: Range<usize>,
-    /// A mapped part of the file, and where it starts.
+    /// A mapped part of the file that holds the next frame, and where it starts.
     window: Option<(u64, Mmap)>,
+    window_bytes: u64,
     frame: Frame,
     record: Option<Record>,
 }
@@ -146,9 +150,9 @@ impl FileCursor {
         let frames = &file.frames[self.unread.clone()];
         let FrameEntry { bytes, raw_len, checksum, .. } = &frames[0];
         let (start, map) = match self.window.take() {
-            Some((start, map)) if bytes.end <= start + map.len() as u64 => (start, map),
-            _ => {
-                let end = frames[frames.len() - 1].bytes.end.min(bytes.start + WINDOW_BYTES);
+            Some(window) => window,
+            None => {
+                let end = frames[frames.len() - 1].bytes.end.min(bytes.start + self.window_bytes);
                 (bytes.start, self.map(bytes.start..end.max(bytes.end))?)
             }
         };
@@ -156,7 +160,9 @@ impl FileCursor {
         if XxHash3_64::oneshot(packed) != *checksum || self.frame.load(packed, *raw_len).is_err() {
             return Err(self.lost("fails its checksum"));
         }
-        self.window = Some((start, map));
+        let holds_next =
+            frames.get(1).is_some_and(|next| next.bytes.end <= start + map.len() as u64);
+        self.window = holds_next.then_some((start, map));
         self.unread.start += 1;
         Ok(())
     }

@@ -13,9 +13,6 @@ use super::spill_file::SpillFile;
 use crate::{Block, BlockReader, BlockStore, BlockWriter, StoreSpec};
 use crate::{Error, MemoryBudget, Result, Spillable};
 
-/// Larger files would save little, and lose more map outputs when one is damaged.
-const LARGEST_SPILL: usize = 64 << 20;
-
 pub struct Store {
     spec: StoreSpec,
     budget: MemoryBudget,
@@ -53,11 +50,6 @@ impl Store {
         store
     }
 
-    /// A spill takes only part of the pool, so that several threads can compress at once.
-    fn spill_bytes(&self) -> usize {
-        LARGEST_SPILL.min(self.budget.pool() / 4)
-    }
-
     fn add_run(&self, id: RunId, blocks: &[Block<'_>]) -> Result<()> {
         let bytes = Run::footprint(blocks);
         // A store on disk may be taking a spilled cache, so it must not wait for other spills.
@@ -68,7 +60,7 @@ impl Store {
         };
         let run = Arc::new(Run::new(id, blocks, reservation));
         self.make_resident(&mut self.contents.write(), [run]);
-        let is_due = self.spillable_bytes() >= self.spill_bytes()
+        let is_due = self.spillable_bytes() >= self.budget.spill_bytes()
             || self.budget.reserved() > self.budget.pool();
         if self.spec.on_disk && is_due { self.spill() } else { Ok(()) }
     }
@@ -133,7 +125,7 @@ impl Spillable for Store {
             let mut contents = self.contents.write();
             let mut bytes = 0;
             let has_room = |run: &&Arc<Run>| {
-                let has_room = bytes < self.spill_bytes();
+                let has_room = bytes < self.budget.spill_bytes();
                 bytes += run.reserved() * usize::from(has_room);
                 has_room
             };
@@ -190,8 +182,14 @@ impl BlockStore for Store {
         let in_memory = (contents.resident.iter().chain(&contents.spilling))
             .filter(|run| contents.is_committed(&run.id))
             .filter_map(|run| run.cursor(&buckets).map(Cursor::Memory));
+        let window_bytes = (self.budget.task_share() / 16 / contents.files.len().max(1)) as u64;
         let on_disk = contents.files.iter().filter_map(|file| {
-            let cursor = file.cursor(&buckets, |run| contents.is_committed(run), self.spec.shuffle);
+            let cursor = file.cursor(
+                &buckets,
+                |run| contents.is_committed(run),
+                self.spec.shuffle,
+                window_bytes,
+            );
             Some(Cursor::File(Box::new(cursor?)))
         });
         Ok(Box::new(MergeReader::new(in_memory.chain(on_disk).collect(), buckets.end)))

@@ -99,11 +99,7 @@ fn check_hash_operators<K: Key + Ord + Debug>(seeds: u64, most_keys: u64, key: f
             "seed {seed}"
         );
 
-        let whole = workspace.clone();
-        let grouped =
-            group(input(stream(&left), &mut rng, &workspace), &workspace, move |key, values| {
-                Ok((key, values.into_vec(&whole)?))
-            });
+        let grouped = group_into_vecs(input(stream(&left), &mut rng, &workspace), &workspace);
         assert!(sorted(grouped).into_iter().eq(groups.clone()), "seed {seed}");
 
         let mut pairs = 0;
@@ -236,8 +232,6 @@ fn rows_that_take_no_bytes_keep_their_count() {
         &mut Rng::with_seed(0),
         &bench.workspace,
     );
-    let whole = bench.workspace.clone();
-    let sizes =
-        group(units, &bench.workspace, move |(), values| Ok(values.into_vec(&whole)?.len()));
+    let sizes = group_into_vecs(units, &bench.workspace).map(|((), values)| values.len());
     assert_eq!(sizes.into_vec().unwrap(), [200_000]);
 }

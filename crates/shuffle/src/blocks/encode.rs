@@ -1,15 +1,10 @@
-//! Rows to blocks and back. A block is its encoded rows, then their count as a `u32`.
-
 use std::marker::PhantomData;
-use std::mem::needs_drop;
 use std::ops::Range;
 
-use crate::batches::Paced;
-use crate::{BatchSource, Batches, BoxError, Cancellation, Codec, Data, Error, Result, Workspace};
-use crate::{Block, BlockReader};
+use super::narrow::narrow;
+use super::{BLOCK_BYTES, NARROWED, split_block};
+use crate::{Batches, Block, BoxError, Codec, Data, Error, Paced, Result, Workspace};
 
-/// A block ends with the row that takes it past this, which bounds what a reader holds.
-const BLOCK_BYTES: usize = 32 << 10;
 /// The most that is gathered before the backend gets it: more would leave the processor's cache.
 const RUN_BYTES: usize = 4 << 20;
 
@@ -18,6 +13,7 @@ pub struct BlockEncoder<T> {
     buckets: Vec<Bucket>,
     /// The bucket and place of each finished block.
     sealed: Vec<(usize, Range<usize>)>,
+    narrowed: Vec<u8>,
     /// The bytes in all buckets.
     held: usize,
     codec: Codec,
@@ -45,6 +41,7 @@ impl<T: Data> BlockEncoder<T> {
         Self {
             buckets: vec![Bucket::default(); buckets],
             sealed: Vec::new(),
+            narrowed: Vec::new(),
             held: 0,
             codec: workspace.codec(),
             largest_row: workspace.budget().total().min(u32::MAX as usize - 2 * BLOCK_BYTES),
@@ -107,7 +104,7 @@ impl<T: Data> BlockEncoder<T> {
 
     /// Shows `take` all blocks in bucket order, and starts afresh.
     pub fn flush<R>(&mut self, take: impl FnOnce(&[Block<'_>]) -> R) -> R {
-        let taken = take(&seal_all(&mut self.buckets, &mut self.sealed));
+        let taken = take(&seal_all(&mut self.buckets, &mut self.sealed, &mut self.narrowed));
         // Buffers are reused, but must not each keep the room that they once needed.
         let room = 4 * self.held / self.buckets.len().max(1);
         for bucket in &mut self.buckets {
@@ -120,18 +117,33 @@ impl<T: Data> BlockEncoder<T> {
     }
 }
 
+/// Finishes every block, and lists them in bucket order.
 fn seal_all<'a>(
     buckets: &'a mut [Bucket],
     sealed: &mut Vec<(usize, Range<usize>)>,
+    narrowed: &'a mut Vec<u8>,
 ) -> Vec<Block<'a>> {
     let open = buckets.iter_mut().enumerate().filter(|(_, bucket)| bucket.open_rows > 0);
     sealed.extend(open.map(|(number, bucket)| (number, bucket.seal())));
     sealed.sort_by_key(|(number, _)| *number);
     let buckets = &*buckets;
-    sealed
+    let mut blocks: Vec<_> = sealed
         .drain(..)
         .map(|(bucket, at)| Block { bucket, bytes: &buckets[bucket].bytes[at] })
-        .collect()
+        .collect();
+
+    narrowed.clear();
+    let mut replaced = Vec::new();
+    for (number, block) in blocks.iter().enumerate() {
+        let ((body, rows), start) = (split_block(block.bytes), narrowed.len());
+        if narrow(body, rows as usize, narrowed) {
+            narrowed.extend_from_slice(&(rows | NARROWED).to_le_bytes());
+            replaced.push((number, start..narrowed.len()));
+        }
+    }
+    let narrowed = &*narrowed;
+    replaced.into_iter().for_each(|(number, at)| blocks[number].bytes = &narrowed[at]);
+    blocks
 }
 
 /// Encodes `rows` into the buckets that `route` appends for them, and hands `write` a run at a time.
@@ -156,63 +168,5 @@ pub fn write_rows<T: Data>(
             encoder.flush(&mut *write)?;
         }
     }
-    Ok(write(&seal_all(&mut encoder.buckets, &mut encoder.sealed))?)
-}
-
-pub fn decode_blocks<T: Data>(blocks: Box<dyn BlockReader>, workspace: &Workspace) -> Batches<T> {
-    Batches::new(BlockDecoder {
-        blocks,
-        offset: 0,
-        rows_left: 0,
-        ended: false,
-        codec: workspace.codec(),
-        cancellation: workspace.cancellation().clone(),
-    })
-}
-
-struct BlockDecoder {
-    blocks: Box<dyn BlockReader>,
-    offset: usize,
-    rows_left: usize,
-    ended: bool,
-    codec: Codec,
-    cancellation: Cancellation,
-}
-
-impl BlockDecoder {
-    /// Moves on to the next block if this one is finished. Returns whether any rows are left.
-    fn has_rows(&mut self) -> Result<bool> {
-        if self.rows_left == 0 && !self.ended {
-            self.ended = !self.blocks.advance()?;
-            if !self.ended {
-                (self.offset, self.rows_left) = (0, split_block(self.blocks.block()).1);
-            }
-        }
-        Ok(!self.ended)
-    }
-}
-
-fn split_block(block: &[u8]) -> (&[u8], usize) {
-    let (rows, count) = block.split_last_chunk().expect("a backend returns blocks as written");
-    (rows, u32::from_le_bytes(*count) as usize)
-}
-
-impl<T: Data> BatchSource<T> for BlockDecoder {
-    fn fill(&mut self, out: &mut Vec<T>, max: usize) -> Result<bool, BoxError> {
-        self.cancellation.check()?;
-        let (mut rows, mut bytes) = (0, 0);
-        // Rows that own memory may be of any size, so their bytes end a batch too.
-        while rows < max && (bytes < BLOCK_BYTES || !needs_drop::<T>()) && self.has_rows()? {
-            let count = self.rows_left.min(max - rows);
-            let unread = &split_block(self.blocks.block()).0[self.offset..];
-            let used = self.codec.decode_rows(unread, count, out)?;
-            self.offset += used;
-            self.rows_left -= count;
-            if self.rows_left == 0 {
-                self.codec.expect_end::<T>(&unread[used..])?;
-            }
-            (rows, bytes) = (rows + count, bytes + used);
-        }
-        Ok(rows > 0)
-    }
+    Ok(write(&seal_all(&mut encoder.buckets, &mut encoder.sealed, &mut encoder.narrowed))?)
 }

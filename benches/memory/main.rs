@@ -1,0 +1,198 @@
+//! Peak resident memory, time and scratch space of each operator, with a 256 MiB budget and ten
+//! times as much data. Each case runs in a process of its own, with the system allocator, on Linux.
+//!
+//! `cargo bench --bench memory [-- [--gigabytes N] WORD...]` runs the cases that have every word.
+
+mod input;
+
+use std::marker::PhantomData;
+use std::process::{Command, ExitCode};
+use std::sync::Arc;
+use std::time::Instant;
+
+use clap::Parser;
+use input::{Input, Record, Value};
+use rdd_engine::prelude::*;
+use rdd_engine::scheduler::DagScheduler;
+use rdd_engine::shuffle::{MemoryBudget, SortShuffle};
+use rdd_engine::{BoxError, ThreadPool, Workspace};
+
+const BUDGET: usize = 256 << 20;
+const LIMIT_MIB: u64 = 320;
+
+/// The first six stand for their kinds, and meet every condition. The others meet the first two.
+const OPERATORS: [&str; 18] = [
+    "sort_by_key",
+    "reduce_by_key",
+    "map_groups",
+    "join",
+    "repartition",
+    "cache",
+    "group_by_key",
+    "cogroup",
+    "map_groups_sorted_by",
+    "top_by_key",
+    "repartition_and_sort_within_partitions",
+    "distinct",
+    "left_outer_join",
+    "right_outer_join",
+    "full_outer_join",
+    "semi_join",
+    "subtract_by_key",
+    "cartesian",
+];
+const KINDS: usize = 6;
+const CONDITIONS: [&str; 7] = [
+    "integers",
+    "structs",
+    "skewed",
+    "co-partitioned",
+    "1-partition",
+    "5000-partitions",
+    "64-threads",
+];
+/// Where a skewed key or a narrow input takes a path of its own.
+const EXTRA_CASES: [(&str, &str); 6] = [
+    ("group_by_key", "skewed"),
+    ("cogroup", "skewed"),
+    ("map_groups_sorted_by", "skewed"),
+    ("subtract_by_key", "skewed"),
+    ("distinct", "co-partitioned"),
+    ("repartition_and_sort_within_partitions", "1-partition"),
+];
+
+#[derive(Parser)]
+struct Arguments {
+    /// The encoded size of each case's input
+    #[arg(long, default_value_t = 2.5)]
+    gigabytes: f64,
+    /// Runs one operator under one condition, in this process
+    #[arg(long, hide = true)]
+    alone: bool,
+    /// Passed by cargo
+    #[arg(long, hide = true)]
+    bench: bool,
+    words: Vec<String>,
+}
+
+/// Runs one operator over `bytes` of rows, and checks the count of its result where keys are distinct.
+fn run<V: Value>(
+    ctx: &Context,
+    operator: &str,
+    condition: &str,
+    bytes: u64,
+) -> rdd_engine::Result<()> {
+    let partitions = match condition {
+        "1-partition" => 1,
+        "5000-partitions" => 5000,
+        "64-threads" => 128,
+        _ => 16,
+    };
+    let input = |rows, is_skewed| {
+        ctx.rdd(
+            "Input",
+            Input::<V> {
+                rows,
+                partitions,
+                is_skewed,
+                is_partitioned: condition == "co-partitioned",
+                value: PhantomData,
+            },
+        )
+    };
+    let (rows, is_skewed) = (bytes / V::ROW_BYTES, condition == "skewed");
+    let (all, half, other_half) =
+        (input(rows, is_skewed), input(rows / 2, is_skewed), input(rows / 2, false));
+    let (count, expected) = match operator {
+        "sort_by_key" => (all.sort_by_key().count()?, rows),
+        "reduce_by_key" => (all.reduce_by_key(V::max).count()?, rows),
+        "map_groups" => (all.map_groups(|_, values| values.count()).values().sum()?, rows),
+        "join" => (half.join(&other_half).count()?, rows / 2),
+        "repartition" => (all.repartition(partitions).count()?, rows),
+        "cache" => (all.cache().count()? + all.count()?, 2 * rows),
+        "group_by_key" => (all.group_by_key().count()?, rows),
+        "cogroup" => (half.cogroup(&other_half).count()?, rows / 2),
+        "map_groups_sorted_by" => {
+            (all.map_groups_sorted_by(V::cmp, |_, values| values.count()).values().sum()?, rows)
+        }
+        "top_by_key" => (all.top_by_key(3).count()?, rows),
+        "repartition_and_sort_within_partitions" => {
+            (all.repartition_and_sort_within_partitions(partitions).count()?, rows)
+        }
+        "distinct" => (all.distinct().count()?, rows),
+        "left_outer_join" => (half.left_outer_join(&other_half).count()?, rows / 2),
+        "right_outer_join" => (half.right_outer_join(&other_half).count()?, rows / 2),
+        "full_outer_join" => (half.full_outer_join(&other_half).count()?, rows / 2),
+        "semi_join" => (half.semi_join(&other_half).count()?, rows / 2),
+        "subtract_by_key" => (half.subtract_by_key(&other_half).count()?, 0),
+        "cartesian" => (ctx.range_in(1, 0..2).cartesian(&all).count()?, 2 * rows),
+        other => unreachable!("{other} is not in the list"),
+    };
+    assert!(
+        count == expected || is_skewed && operator == "reduce_by_key",
+        "{count} rows, not {expected}"
+    );
+    Ok(())
+}
+
+/// Prints one row of the table, and returns whether the case kept to the limit.
+fn measure(operator: &str, condition: &str, bytes: u64) -> Result<bool, BoxError> {
+    let budget = MemoryBudget::new(BUDGET, if condition == "64-threads" { 64 } else { 2 })?;
+    let backend = SortShuffle::new(budget.clone(), &[env!("CARGO_TARGET_TMPDIR")])?;
+    let scheduler = DagScheduler::new(ThreadPool::new(budget.max_tasks())?);
+    let ctx =
+        Context::new(Arc::new(scheduler), Workspace::new(Arc::new(backend.clone()), budget), None);
+
+    let start = Instant::now();
+    let has_structs = matches!(condition, "structs" | "64-threads");
+    let result = if has_structs {
+        run::<Record>(&ctx, operator, condition, bytes)
+    } else {
+        run::<u64>(&ctx, operator, condition, bytes)
+    };
+    let seconds = start.elapsed().as_secs_f64();
+    let needs_a_vec = condition == "skewed" && matches!(operator, "group_by_key" | "cogroup");
+    let note = match result {
+        Err(error) if needs_a_vec && error.to_string().contains("map_groups") => ", refused",
+        other => other.map(|()| "")?,
+    };
+
+    let status = std::fs::read_to_string("/proc/self/status")?;
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+    let peak_mib = peak.ok_or("the system reports no peak")?.trim().parse::<u64>()?.div_ceil(1024);
+    let scratch = backend.scratch_usage().peak_bytes as f64 / bytes as f64;
+    println!("| `{operator}` | {condition}{note} | {peak_mib} | {seconds:.1} | {scratch:.2} |");
+    Ok(peak_mib < LIMIT_MIB)
+}
+
+fn main() -> Result<ExitCode, BoxError> {
+    let Arguments { gigabytes, alone, words, .. } = Arguments::parse();
+    let mut all_hold = true;
+    if alone {
+        all_hold = measure(&words[0], &words[1], (gigabytes * 1e9) as u64)?;
+    } else {
+        println!(
+            "| operator | condition | peak MiB | seconds | scratch ÷ data |\n|---|---|--:|--:|--:|"
+        );
+        for (number, operator) in OPERATORS.into_iter().enumerate() {
+            for (at, condition) in CONDITIONS.into_iter().enumerate() {
+                let is_case =
+                    number < KINDS || at < 2 || EXTRA_CASES.contains(&(operator, condition));
+                if is_case
+                    && words.iter().all(|word| [operator, condition].contains(&word.as_str()))
+                {
+                    let mut case = Command::new(std::env::current_exe()?);
+                    case.args([
+                        "--alone",
+                        "--gigabytes",
+                        &gigabytes.to_string(),
+                        operator,
+                        condition,
+                    ]);
+                    all_hold &= case.status()?.success();
+                }
+            }
+        }
+    }
+    Ok(if all_hold { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
