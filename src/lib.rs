@@ -27,3 +27,14 @@ pub mod prelude {
     pub use rdd_executor_local::LocalEngine;
     pub use rdd_io::{ReadFiles, SaveText};
 }
+
+/// Runs the code in the README and in the manual as tests.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/guide.md")]
+    struct Guide;
+    #[doc = include_str!("../docs/dependencies.md")]
+    struct Dependencies;
+}

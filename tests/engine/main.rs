@@ -6,6 +6,7 @@ mod support;
 mod cache;
 mod child;
 mod failures;
+mod front_page;
 mod jobs;
 mod memory;
 mod plans;
