@@ -22,7 +22,7 @@ pub use rdd_shuffle as shuffle;
 pub mod prelude {
     pub use rdd_api::{
         Codec, Context, Data, Dependency, Direction, HashPartitioner, Key, NarrowDependency,
-        OrderedFloat, Partitioner, Partitioning, RangePartitioner, Rdd, StorageLevel,
+        OrderedFloat, Partitioner, Partitioning, RangePartitioner, Rdd, SortKey, StorageLevel,
     };
     pub use rdd_executor_local::LocalEngine;
     pub use rdd_io::{ReadFiles, SaveText};

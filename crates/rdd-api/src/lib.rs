@@ -30,7 +30,7 @@ pub use rdd_partitioner::{
 };
 pub use rdd_shuffle::{
     BATCH_ROWS, BatchSource, Batches, BoxError, Cancellation, Codec, Data, Error as StorageError,
-    Key, StorageLevel, Workspace,
+    Key, SortKey, StorageLevel, Workspace,
 };
 pub use rows::Rows;
 pub use run::{Job, Scheduler, Stage, Task, TaskContext, TaskOutput, TaskValue};

@@ -27,7 +27,7 @@ pub use ops::group::{Group, group};
 pub use ops::join::{JoinKind, join};
 pub use ops::sort::{ByKey, Order, sort};
 pub use pieces::Pieces;
-pub use row::{Data, Key};
+pub use row::{Data, Key, SortKey};
 pub use shuffle::{Layout, MapOutput, Shuffle};
 pub use sort_shuffle::{ScratchUsage, SortShuffle};
 pub use workspace::{Cancellation, Workspace};

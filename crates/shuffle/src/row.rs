@@ -25,3 +25,15 @@ pub trait Key: Data + Hash + Eq {}
 
 #[diagnostic::do_not_recommend]
 impl<T: Data + Hash + Eq> Key for T {}
+
+/// A value that rows can be ordered by.
+#[diagnostic::on_unimplemented(
+    message = "rows cannot be ordered by `{Self}`",
+    label = "a sort key needs `Ord`, `Clone` and serde",
+    note = "for your own type, add `#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]`",
+    note = "a float has no total order: wrap it in `OrderedFloat`, or give `f64::total_cmp` to a method such as `max_by` or `top_by`"
+)]
+pub trait SortKey: Data + Ord {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Data + Ord> SortKey for T {}

@@ -81,7 +81,7 @@ impl<T: 'static> Rdd<T> {
     }
 }
 
-impl<T: Data> Rdd<T> {
+impl<T: 'static> Rdd<T> {
     /// Merges all rows with `f`, if there are any.
     ///
     /// ```
@@ -90,7 +90,10 @@ impl<T: Data> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn reduce(&self, f: impl Fn(T, T) -> T + Send + Sync + 'static) -> Result<Option<T>> {
+    pub fn reduce(&self, f: impl Fn(T, T) -> T + Send + Sync + 'static) -> Result<Option<T>>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("reduce");
         self.reduce_shared(Arc::new(Closure(f)))
     }
@@ -104,7 +107,10 @@ impl<T: Data> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn fold(&self, zero: T, f: impl Fn(T, T) -> T + Send + Sync + 'static) -> Result<T> {
+    pub fn fold(&self, zero: T, f: impl Fn(T, T) -> T + Send + Sync + 'static) -> Result<T>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("fold");
         let f = Arc::new(Closure(f));
         let parts = self.run((zero.clone(), f.clone()), |(zero, f), rows, task| {
@@ -121,7 +127,10 @@ impl<T: Data> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn tree_reduce(&self, f: impl Fn(T, T) -> T + Send + Sync + 'static) -> Result<Option<T>> {
+    pub fn tree_reduce(&self, f: impl Fn(T, T) -> T + Send + Sync + 'static) -> Result<Option<T>>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("tree_reduce");
         self.tree_reduce_to_depth(TREE_DEPTH, f)
     }
@@ -138,13 +147,17 @@ impl<T: Data> Rdd<T> {
         &self,
         depth: usize,
         f: impl Fn(T, T) -> T + Send + Sync + 'static,
-    ) -> Result<Option<T>> {
+    ) -> Result<Option<T>>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("tree_reduce_to_depth");
         self.merge_as_tree(depth, Arc::new(Closure(f)))
     }
 
     fn reduce_shared<F: Fn(T, T) -> T>(&self, f: Arc<Closure<F>>) -> Result<Option<T>>
     where
+        T: Data,
         Closure<F>: Arguments,
     {
         let parts = self.run(f.clone(), |f, rows, task| Ok(Rows::new(rows, task).reduce(&f.0)))?;
@@ -155,7 +168,10 @@ impl<T: Data> Rdd<T> {
         &self,
         depth: usize,
         f: Arc<Closure<F>>,
-    ) -> Result<Option<T>> {
+    ) -> Result<Option<T>>
+    where
+        T: Data,
+    {
         if depth == 0 {
             return Err(Error::invalid("the depth must be at least 1"));
         }

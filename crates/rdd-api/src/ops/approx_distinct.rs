@@ -67,7 +67,7 @@ impl<T: Hash + 'static> Rdd<T> {
     }
 }
 
-impl<K: Key, V: Data + Hash> Rdd<(K, V)> {
+impl<K: 'static, V: 'static> Rdd<(K, V)> {
     /// [`count_approx_distinct`](Self::count_approx_distinct) of the values of each key. Shuffles
     /// and partitions as [`reduce_by_key`](Self::reduce_by_key) does.
     ///
@@ -78,7 +78,11 @@ impl<K: Key, V: Data + Hash> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn count_approx_distinct_by_key(&self, relative_error: f64) -> Rdd<(K, u64)> {
+    pub fn count_approx_distinct_by_key(&self, relative_error: f64) -> Rdd<(K, u64)>
+    where
+        K: Key,
+        V: Data + Hash,
+    {
         let _operator = Operator::enter("count_approx_distinct_by_key");
         self.count_approx_distinct_by_key_in(default_partitioner::<K>(&[self]), relative_error)
     }
@@ -96,7 +100,11 @@ impl<K: Key, V: Data + Hash> Rdd<(K, V)> {
         &self,
         partitioner: impl IntoPartitioner<K>,
         relative_error: f64,
-    ) -> Rdd<(K, u64)> {
+    ) -> Rdd<(K, u64)>
+    where
+        K: Key,
+        V: Data + Hash,
+    {
         let _operator = Operator::enter("count_approx_distinct_by_key_in");
         self.context().deferring(|| {
             let sketches = self.aggregate_by_key_in(

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use crate::{Data, Key, Operator, Rdd, Result};
 
-impl<K: Key, V: Clone + 'static> Rdd<(K, V)> {
+impl<K: 'static, V: Clone + 'static> Rdd<(K, V)> {
     /// [`join`](Self::join) with an RDD that fits in memory. It collects `small` at once, and holds
     /// it outside the budget. Shuffles: no. Keeps the partitioner: yes.
     ///
@@ -15,7 +15,10 @@ impl<K: Key, V: Clone + 'static> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn broadcast_join<W: Data>(&self, small: &Rdd<(K, W)>) -> Rdd<(K, (V, W))> {
+    pub fn broadcast_join<W: Data>(&self, small: &Rdd<(K, W)>) -> Rdd<(K, (V, W))>
+    where
+        K: Key,
+    {
         let _operator = Operator::enter("broadcast_join");
         self.context().deferring(|| {
             Ok(self.narrow_keeping_keys(small.collect_table()?, |table, rows, _| {
@@ -43,7 +46,10 @@ impl<K: Key, V: Clone + 'static> Rdd<(K, V)> {
     pub fn broadcast_left_outer_join<W: Data>(
         &self,
         small: &Rdd<(K, W)>,
-    ) -> Rdd<(K, (V, Option<W>))> {
+    ) -> Rdd<(K, (V, Option<W>))>
+    where
+        K: Key,
+    {
         let _operator = Operator::enter("broadcast_left_outer_join");
         self.context().deferring(|| {
             Ok(self.narrow_keeping_keys(small.collect_table()?, |table, rows, _| {
@@ -62,6 +68,7 @@ impl<K: Key, V: Clone + 'static> Rdd<(K, V)> {
 
     fn collect_table(&self) -> Result<HashMap<K, Vec<V>>>
     where
+        K: Key,
         V: Data,
     {
         let mut table = HashMap::<K, Vec<V>>::default();

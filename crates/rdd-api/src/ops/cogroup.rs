@@ -56,7 +56,7 @@ pub(super) fn cogrouped(
     ("CoGroupedRDD", Role::ByKey, Some(partitioner))
 }
 
-impl<K: Key, V: Data> Rdd<(K, V)> {
+impl<K: 'static, V: 'static> Rdd<(K, V)> {
     /// For each key in either RDD, its values in each. Shuffles: each input that lacks the
     /// partitioner that Spark's default rule picks. The result has that partitioner.
     ///
@@ -67,7 +67,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn cogroup<W: Data>(&self, other: &Rdd<(K, W)>) -> Rdd<(K, Groups2<V, W>)> {
+    pub fn cogroup<W: Data>(&self, other: &Rdd<(K, W)>) -> Rdd<(K, Groups2<V, W>)>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("cogroup");
         self.cogroup_in(default_partitioner::<K>(&[self, other]), other)
     }
@@ -85,7 +89,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         &self,
         partitioner: impl IntoPartitioner<K>,
         other: &Rdd<(K, W)>,
-    ) -> Rdd<(K, Groups2<V, W>)> {
+    ) -> Rdd<(K, Groups2<V, W>)>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("cogroup_in");
         let by = partitioner.into_partitioner();
         let inputs = KeyedInput::pair(self, other, &by);
@@ -107,7 +115,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         &self,
         second: &Rdd<(K, W)>,
         third: &Rdd<(K, X)>,
-    ) -> Rdd<(K, Groups3<V, W, X>)> {
+    ) -> Rdd<(K, Groups3<V, W, X>)>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("cogroup3");
         self.cogroup3_in(default_partitioner::<K>(&[self, second, third]), second, third)
     }
@@ -126,7 +138,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         partitioner: impl IntoPartitioner<K>,
         second: &Rdd<(K, W)>,
         third: &Rdd<(K, X)>,
-    ) -> Rdd<(K, Groups3<V, W, X>)> {
+    ) -> Rdd<(K, Groups3<V, W, X>)>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("cogroup3_in");
         let by = partitioner.into_partitioner();
         let inputs = (KeyedInput::pair(self, second, &by), KeyedInput::co_partitioned(third, &by));
@@ -153,7 +169,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         second: &Rdd<(K, W)>,
         third: &Rdd<(K, X)>,
         fourth: &Rdd<(K, Y)>,
-    ) -> Rdd<(K, Groups4<V, W, X, Y>)> {
+    ) -> Rdd<(K, Groups4<V, W, X, Y>)>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("cogroup4");
         self.cogroup4_in(
             default_partitioner::<K>(&[self, second, third, fourth]),
@@ -178,7 +198,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         second: &Rdd<(K, W)>,
         third: &Rdd<(K, X)>,
         fourth: &Rdd<(K, Y)>,
-    ) -> Rdd<(K, Groups4<V, W, X, Y>)> {
+    ) -> Rdd<(K, Groups4<V, W, X, Y>)>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("cogroup4_in");
         let by = partitioner.into_partitioner();
         let inputs = (KeyedInput::pair(self, second, &by), KeyedInput::pair(third, fourth, &by));

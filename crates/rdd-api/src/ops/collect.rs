@@ -107,7 +107,7 @@ impl<T: 'static> Rdd<T> {
     }
 }
 
-impl<T: Data> Rdd<T> {
+impl<T: 'static> Rdd<T> {
     /// All rows, in partition order. They lie outside the memory budget.
     ///
     /// ```
@@ -116,7 +116,10 @@ impl<T: Data> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn collect(&self) -> Result<Vec<T>> {
+    pub fn collect(&self) -> Result<Vec<T>>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("collect");
         let parts = self.run((), |(), rows, _| rows.into_vec())?;
         let total: usize = parts.iter().map(Vec::len).sum();
@@ -135,7 +138,10 @@ impl<T: Data> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn take(&self, count: usize) -> Result<Vec<T>> {
+    pub fn take(&self, count: usize) -> Result<Vec<T>>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("take");
         self.take_as(count, |row| row)
     }
@@ -148,7 +154,10 @@ impl<T: Data> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn first(&self) -> Result<Option<T>> {
+    pub fn first(&self) -> Result<Option<T>>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("first");
         Ok(self.take(1)?.pop())
     }

@@ -58,7 +58,7 @@ where
     }
 }
 
-impl<K: Key, V: Data> Rdd<(K, V)> {
+impl<K: 'static, V: 'static> Rdd<(K, V)> {
     /// Merges the values of each key with `f`, which must be associative. Values meet it in the
     /// order of their rows. Shuffles: unless the input has the partitioner that Spark's default
     /// rule picks. The result has that partitioner.
@@ -70,7 +70,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn reduce_by_key(&self, f: impl Fn(V, V) -> V + Send + Sync + 'static) -> Self {
+    pub fn reduce_by_key(&self, f: impl Fn(V, V) -> V + Send + Sync + 'static) -> Self
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("reduce_by_key");
         self.reduce_by_key_in(default_partitioner::<K>(&[self]), f)
     }
@@ -87,7 +91,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         &self,
         partitioner: impl IntoPartitioner<K>,
         f: impl Fn(V, V) -> V + Send + Sync + 'static,
-    ) -> Self {
+    ) -> Self
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("reduce_by_key_in");
         let reduce =
             Functions::new(Closure(f), |_, first| first, |f, a, b| f(a, b), |f, a, b| f(a, b));
@@ -104,7 +112,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn fold_by_key(&self, zero: V, f: impl Fn(V, V) -> V + Send + Sync + 'static) -> Self {
+    pub fn fold_by_key(&self, zero: V, f: impl Fn(V, V) -> V + Send + Sync + 'static) -> Self
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("fold_by_key");
         self.fold_by_key_in(default_partitioner::<K>(&[self]), zero, f)
     }
@@ -122,7 +134,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         partitioner: impl IntoPartitioner<K>,
         zero: V,
         f: impl Fn(V, V) -> V + Send + Sync + 'static,
-    ) -> Self {
+    ) -> Self
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("fold_by_key_in");
         let fold = Functions::new(
             (zero, Closure(f)),
@@ -153,7 +169,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         zero: C,
         add: impl Fn(C, V) -> C + Send + Sync + 'static,
         merge: impl Fn(C, C) -> C + Send + Sync + 'static,
-    ) -> Rdd<(K, C)> {
+    ) -> Rdd<(K, C)>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("aggregate_by_key");
         self.aggregate_by_key_in(default_partitioner::<K>(&[self]), zero, add, merge)
     }
@@ -173,7 +193,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         zero: C,
         add: impl Fn(C, V) -> C + Send + Sync + 'static,
         merge: impl Fn(C, C) -> C + Send + Sync + 'static,
-    ) -> Rdd<(K, C)> {
+    ) -> Rdd<(K, C)>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("aggregate_by_key_in");
         let aggregate = Functions::new(
             (zero, Closure(add), Closure(merge)),
@@ -203,7 +227,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         create: impl Fn(V) -> C + Send + Sync + 'static,
         add: impl Fn(C, V) -> C + Send + Sync + 'static,
         merge: impl Fn(C, C) -> C + Send + Sync + 'static,
-    ) -> Rdd<(K, C)> {
+    ) -> Rdd<(K, C)>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("combine_by_key");
         self.combine_by_key_in(default_partitioner::<K>(&[self]), create, add, merge)
     }
@@ -223,7 +251,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         create: impl Fn(V) -> C + Send + Sync + 'static,
         add: impl Fn(C, V) -> C + Send + Sync + 'static,
         merge: impl Fn(C, C) -> C + Send + Sync + 'static,
-    ) -> Rdd<(K, C)> {
+    ) -> Rdd<(K, C)>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("combine_by_key_in");
         let functions = Functions::new(
             (),
@@ -238,7 +270,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         &self,
         partitioner: AnyPartitioner,
         aggregator: A,
-    ) -> Rdd<(K, A::Combined)> {
+    ) -> Rdd<(K, A::Combined)>
+    where
+        K: Key,
+        V: Data,
+    {
         if self.partitioner().as_ref() == Some(&partitioner) {
             let shape = ("MapPartitionsRDD", Role::ByKey, Some(partitioner));
             return self.clone().transform(

@@ -12,7 +12,7 @@ use crate::{
     Aggregation, AnyPartitioner, Batches, Data, IntoPartitioner, Key, Operator, Rdd, Rows,
 };
 
-impl<K: Key, V: Data> Rdd<(K, V)> {
+impl<K: 'static, V: 'static> Rdd<(K, V)> {
     /// The values of each key, in the order of their rows. One key's must fit in the memory budget:
     /// [`map_groups`](Self::map_groups) has no such limit. Shuffles: unless the input has the
     /// partitioner that Spark's default rule picks. The result has that partitioner.
@@ -24,7 +24,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn group_by_key(&self) -> Rdd<(K, Vec<V>)> {
+    pub fn group_by_key(&self) -> Rdd<(K, Vec<V>)>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("group_by_key");
         self.group_by_key_in(default_partitioner::<K>(&[self]))
     }
@@ -37,7 +41,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn group_by_key_in(&self, partitioner: impl IntoPartitioner<K>) -> Rdd<(K, Vec<V>)> {
+    pub fn group_by_key_in(&self, partitioner: impl IntoPartitioner<K>) -> Rdd<(K, Vec<V>)>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("group_by_key_in");
         self.grouped(partitioner.into_partitioner(), (), |_, rows, at| {
             let workspace = at.task.workspace();
@@ -61,7 +69,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     pub fn map_groups<U: 'static>(
         &self,
         f: impl Fn(&K, Rows<V>) -> U + Send + Sync + 'static,
-    ) -> Rdd<(K, U)> {
+    ) -> Rdd<(K, U)>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("map_groups");
         self.map_groups_in(default_partitioner::<K>(&[self]), f)
     }
@@ -79,7 +91,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         &self,
         partitioner: impl IntoPartitioner<K>,
         f: impl Fn(&K, Rows<V>) -> U + Send + Sync + 'static,
-    ) -> Rdd<(K, U)> {
+    ) -> Rdd<(K, U)>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("map_groups_in");
         self.grouped(partitioner.into_partitioner(), Closure(f), |f, rows, at| {
             let task = at.task.clone();
@@ -108,7 +124,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         &self,
         compare: impl Fn(&V, &V) -> Ordering + Send + Sync + 'static,
         f: impl Fn(&K, Rows<V>) -> U + Send + Sync + 'static,
-    ) -> Rdd<(K, U)> {
+    ) -> Rdd<(K, U)>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("map_groups_sorted_by");
         self.map_groups_sorted_by_in(default_partitioner::<K>(&[self]), compare, f)
     }
@@ -128,7 +148,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         partitioner: impl IntoPartitioner<K>,
         compare: impl Fn(&V, &V) -> Ordering + Send + Sync + 'static,
         f: impl Fn(&K, Rows<V>) -> U + Send + Sync + 'static,
-    ) -> Rdd<(K, U)> {
+    ) -> Rdd<(K, U)>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("map_groups_sorted_by_in");
         self.grouped(
             partitioner.into_partitioner(),
@@ -159,7 +183,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         partitioner: AnyPartitioner,
         arguments: A,
         body: Body<A, Pieces<Batches<(K, V)>>, U>,
-    ) -> Rdd<U> {
+    ) -> Rdd<U>
+    where
+        K: Key,
+        V: Data,
+    {
         let aggregator = Some(Aggregation::of::<V, Vec<V>>());
         let traits = ShuffleTraits { aggregator, ..ShuffleTraits::plain(partitioner.clone()) };
         let input = KeyedInput::by_key(self, traits, Layout::fine);
@@ -168,7 +196,7 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     }
 }
 
-impl<T: Data> Rdd<T> {
+impl<T: 'static> Rdd<T> {
     /// The rows that share each key. Shuffles: always. The result has the partitioner that Spark's
     /// default rule picks.
     ///
@@ -182,7 +210,10 @@ impl<T: Data> Rdd<T> {
     pub fn group_by<K: Key>(
         &self,
         key: impl Fn(&T) -> K + Send + Sync + 'static,
-    ) -> Rdd<(K, Vec<T>)> {
+    ) -> Rdd<(K, Vec<T>)>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("group_by");
         self.group_by_in(default_partitioner::<K>(&[self]), key)
     }
@@ -199,7 +230,10 @@ impl<T: Data> Rdd<T> {
         &self,
         partitioner: impl IntoPartitioner<K>,
         key: impl Fn(&T) -> K + Send + Sync + 'static,
-    ) -> Rdd<(K, Vec<T>)> {
+    ) -> Rdd<(K, Vec<T>)>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("group_by_in");
         self.key_by(key).group_by_key_in(partitioner)
     }

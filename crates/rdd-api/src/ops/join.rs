@@ -16,7 +16,7 @@ fn present<T>(side: Option<T>) -> T {
     side.expect("this kind of join always has this side")
 }
 
-impl<K: Key, V: Data> Rdd<(K, V)> {
+impl<K: 'static, V: 'static> Rdd<(K, V)> {
     /// Every pair of values that share a key. Shuffles: each input that lacks the partitioner that
     /// Spark's default rule picks. The result has that partitioner.
     ///
@@ -27,7 +27,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn join<W: Data>(&self, other: &Rdd<(K, W)>) -> Joined<K, V, W> {
+    pub fn join<W: Data>(&self, other: &Rdd<(K, W)>) -> Joined<K, V, W>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("join");
         self.join_in(default_partitioner::<K>(&[self, other]), other)
     }
@@ -45,7 +49,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         &self,
         partitioner: impl IntoPartitioner<K>,
         other: &Rdd<(K, W)>,
-    ) -> Joined<K, V, W> {
+    ) -> Joined<K, V, W>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("join_in");
         let by = partitioner.into_partitioner();
         KeyedInput::pair(self, other, &by).transform(
@@ -70,7 +78,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn left_outer_join<W: Data>(&self, other: &Rdd<(K, W)>) -> Joined<K, V, Option<W>> {
+    pub fn left_outer_join<W: Data>(&self, other: &Rdd<(K, W)>) -> Joined<K, V, Option<W>>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("left_outer_join");
         self.left_outer_join_in(default_partitioner::<K>(&[self, other]), other)
     }
@@ -88,7 +100,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         &self,
         partitioner: impl IntoPartitioner<K>,
         other: &Rdd<(K, W)>,
-    ) -> Joined<K, V, Option<W>> {
+    ) -> Joined<K, V, Option<W>>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("left_outer_join_in");
         let by = partitioner.into_partitioner();
         KeyedInput::pair(self, other, &by).transform(
@@ -113,7 +129,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn right_outer_join<W: Data>(&self, other: &Rdd<(K, W)>) -> Joined<K, Option<V>, W> {
+    pub fn right_outer_join<W: Data>(&self, other: &Rdd<(K, W)>) -> Joined<K, Option<V>, W>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("right_outer_join");
         self.right_outer_join_in(default_partitioner::<K>(&[self, other]), other)
     }
@@ -131,7 +151,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         &self,
         partitioner: impl IntoPartitioner<K>,
         other: &Rdd<(K, W)>,
-    ) -> Joined<K, Option<V>, W> {
+    ) -> Joined<K, Option<V>, W>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("right_outer_join_in");
         let by = partitioner.into_partitioner();
         KeyedInput::pair(self, other, &by).transform(
@@ -156,7 +180,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn full_outer_join<W: Data>(&self, other: &Rdd<(K, W)>) -> Joined<K, Option<V>, Option<W>> {
+    pub fn full_outer_join<W: Data>(&self, other: &Rdd<(K, W)>) -> Joined<K, Option<V>, Option<W>>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("full_outer_join");
         self.full_outer_join_in(default_partitioner::<K>(&[self, other]), other)
     }
@@ -174,7 +202,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         &self,
         partitioner: impl IntoPartitioner<K>,
         other: &Rdd<(K, W)>,
-    ) -> Joined<K, Option<V>, Option<W>> {
+    ) -> Joined<K, Option<V>, Option<W>>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("full_outer_join_in");
         let by = partitioner.into_partitioner();
         KeyedInput::pair(self, other, &by).transform(
@@ -199,7 +231,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn semi_join<W: 'static>(&self, other: &Rdd<(K, W)>) -> Self {
+    pub fn semi_join<W: 'static>(&self, other: &Rdd<(K, W)>) -> Self
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("semi_join");
         self.semi_join_in(default_partitioner::<K>(&[self, other]), other)
     }
@@ -217,7 +253,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         &self,
         partitioner: impl IntoPartitioner<K>,
         other: &Rdd<(K, W)>,
-    ) -> Self {
+    ) -> Self
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("semi_join_in");
         let by = partitioner.into_partitioner();
         let inputs = KeyedInput::pair(self, &other.map_values(drop), &by);
@@ -241,7 +281,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn subtract_by_key<W: 'static>(&self, other: &Rdd<(K, W)>) -> Self {
+    pub fn subtract_by_key<W: 'static>(&self, other: &Rdd<(K, W)>) -> Self
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("subtract_by_key");
         let partitions = self.num_partitions().max(other.num_partitions().min(1));
         let own = self.partitioner().filter(|own| own.num_partitions() == partitions);
@@ -261,7 +305,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         &self,
         partitioner: impl IntoPartitioner<K>,
         other: &Rdd<(K, W)>,
-    ) -> Self {
+    ) -> Self
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("subtract_by_key_in");
         let by = partitioner.into_partitioner();
         let inputs = KeyedInput::pair(self, &other.map_values(drop), &by);

@@ -30,7 +30,7 @@ struct OpenPartition<T> {
     updates: Updates,
 }
 
-impl<T: Data> Rdd<T> {
+impl<T: 'static> Rdd<T> {
     /// The rows in order, computed as they are read, and no further once the iterator is dropped.
     /// An error is its last item.
     ///
@@ -44,7 +44,10 @@ impl<T: Data> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn to_local_iterator(&self) -> LocalIterator<T> {
+    pub fn to_local_iterator(&self) -> LocalIterator<T>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("to_local_iterator");
         let (rdd, origin) = (self.clone(), Origin::here("to_local_iterator"));
         LocalIterator {

@@ -1,5 +1,8 @@
 //! The operators, a family to a file. Each takes its closure and other arguments through the
 //! primitives in `nodes`, never by capture, which is what lets it run in another process.
+//!
+//! `Data`, `Key` and the like are bounds on each method. On an `impl` block, rustc would report a
+//! missing one without the advice that the trait carries.
 
 mod aggregate;
 mod approx_distinct;

@@ -5,6 +5,10 @@ use serde::{Deserialize, Serialize};
 use crate::{BATCH_ROWS, Data, Error, Operator, Rdd, Result, Rows};
 
 /// A primitive integer of up to 64 bits, or a float.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a number",
+    note = "`map` the rows to a primitive integer of up to 64 bits, or a float"
+)]
 pub trait Number: Data + Copy {
     /// What [`Rdd::sum`] returns: `i64`, `u64` or `f64`.
     type Total;
@@ -128,7 +132,7 @@ pub struct Histogram {
     pub counts: Vec<u64>,
 }
 
-impl<T: Number> Rdd<T> {
+impl<T: 'static> Rdd<T> {
     /// The sum, as the 64-bit type of the numbers' kind. An integer sum is exact, or else an error.
     ///
     /// ```
@@ -137,7 +141,10 @@ impl<T: Number> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn sum(&self) -> Result<T::Total> {
+    pub fn sum(&self) -> Result<T::Total>
+    where
+        T: Number,
+    {
         let _operator = Operator::enter("sum");
         let total =
             self.aggregate(T::Wide::default(), |sum, number| sum + number.widen(), |a, b| a + b)?;
@@ -153,7 +160,10 @@ impl<T: Number> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn stats(&self) -> Result<Option<Stats>> {
+    pub fn stats(&self) -> Result<Option<Stats>>
+    where
+        T: Number,
+    {
         let _operator = Operator::enter("stats");
         let parts = self.run((), |(), mut rows, _| {
             let (mut stats, mut buffer) = (None, Vec::new());
@@ -173,7 +183,10 @@ impl<T: Number> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn mean(&self) -> Result<Option<f64>> {
+    pub fn mean(&self) -> Result<Option<f64>>
+    where
+        T: Number,
+    {
         let _operator = Operator::enter("mean");
         Ok(self.stats()?.map(|stats| stats.mean))
     }
@@ -186,7 +199,10 @@ impl<T: Number> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn variance(&self) -> Result<Option<f64>> {
+    pub fn variance(&self) -> Result<Option<f64>>
+    where
+        T: Number,
+    {
         let _operator = Operator::enter("variance");
         Ok(self.stats()?.map(|stats| stats.variance()))
     }
@@ -199,7 +215,10 @@ impl<T: Number> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn stdev(&self) -> Result<Option<f64>> {
+    pub fn stdev(&self) -> Result<Option<f64>>
+    where
+        T: Number,
+    {
         let _operator = Operator::enter("stdev");
         Ok(self.variance()?.map(f64::sqrt))
     }
@@ -212,7 +231,10 @@ impl<T: Number> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn sample_variance(&self) -> Result<Option<f64>> {
+    pub fn sample_variance(&self) -> Result<Option<f64>>
+    where
+        T: Number,
+    {
         let _operator = Operator::enter("sample_variance");
         Ok(self.stats()?.and_then(|stats| stats.sample_variance()))
     }
@@ -225,7 +247,10 @@ impl<T: Number> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn sample_stdev(&self) -> Result<Option<f64>> {
+    pub fn sample_stdev(&self) -> Result<Option<f64>>
+    where
+        T: Number,
+    {
         let _operator = Operator::enter("sample_stdev");
         Ok(self.sample_variance()?.map(f64::sqrt))
     }
@@ -240,7 +265,10 @@ impl<T: Number> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn histogram(&self, buckets: usize) -> Result<Histogram> {
+    pub fn histogram(&self, buckets: usize) -> Result<Histogram>
+    where
+        T: Number,
+    {
         let _operator = Operator::enter("histogram");
         if buckets == 0 {
             return Err(Error::invalid("there must be at least one bucket"));
@@ -264,10 +292,10 @@ impl<T: Number> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn histogram_with_bounds(
-        &self,
-        bounds: impl IntoIterator<Item = f64>,
-    ) -> Result<Histogram> {
+    pub fn histogram_with_bounds(&self, bounds: impl IntoIterator<Item = f64>) -> Result<Histogram>
+    where
+        T: Number,
+    {
         let _operator = Operator::enter("histogram_with_bounds");
         let bounds: Vec<f64> = bounds.into_iter().collect();
         if bounds.len() < 2 || !bounds.is_sorted() {

@@ -8,7 +8,7 @@ use rdd_shuffle::combine;
 use crate::ship::Closure;
 use crate::{Data, Error, Key, Operator, Origin, Rdd, Result, StorageError};
 
-impl<K: Key, V: Data> Rdd<(K, V)> {
+impl<K: 'static, V: 'static> Rdd<(K, V)> {
     /// The rows as a map. Of several values for a key, the last is kept.
     ///
     /// ```
@@ -17,7 +17,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn collect_as_map(&self) -> Result<HashMap<K, V>> {
+    pub fn collect_as_map(&self) -> Result<HashMap<K, V>>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("collect_as_map");
         let rows = self.collect()?;
         Origin::here("collect_as_map").on_driver(|| rows.into_iter().collect())
@@ -35,7 +39,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     pub fn reduce_by_key_locally(
         &self,
         f: impl Fn(V, V) -> V + Send + Sync + 'static,
-    ) -> Result<HashMap<K, V>> {
+    ) -> Result<HashMap<K, V>>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("reduce_by_key_locally");
         let f = Arc::new(Closure(f));
         let parts = self.run(f.clone(), |f, rows, task| {
@@ -63,7 +71,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn lookup(&self, key: &K) -> Result<Vec<V>> {
+    pub fn lookup(&self, key: &K) -> Result<Vec<V>>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("lookup");
         let (origin, partitions) = (Origin::here("lookup"), self.num_partitions());
         let mut wanted = 0..partitions;
@@ -89,7 +101,7 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     }
 }
 
-impl<K: Key, V: 'static> Rdd<(K, V)> {
+impl<K: 'static, V: 'static> Rdd<(K, V)> {
     /// The number of rows with each key.
     ///
     /// ```
@@ -98,13 +110,16 @@ impl<K: Key, V: 'static> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn count_by_key(&self) -> Result<HashMap<K, u64>> {
+    pub fn count_by_key(&self) -> Result<HashMap<K, u64>>
+    where
+        K: Key,
+    {
         let _operator = Operator::enter("count_by_key");
         self.map_values(|_| 1).reduce_by_key(|a, b| a + b).collect_as_map()
     }
 }
 
-impl<T: Key> Rdd<T> {
+impl<T: 'static> Rdd<T> {
     /// How often each row occurs.
     ///
     /// ```
@@ -113,7 +128,10 @@ impl<T: Key> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn count_by_value(&self) -> Result<HashMap<T, u64>> {
+    pub fn count_by_value(&self) -> Result<HashMap<T, u64>>
+    where
+        T: Key,
+    {
         let _operator = Operator::enter("count_by_value");
         self.map(|row| (row, ())).count_by_key()
     }

@@ -3,7 +3,7 @@
 use crate::storage::{Storage, StoragePlan};
 use crate::{AnyRdd, Data, Dependency, Operator, Rdd, Result, StorageLevel};
 
-impl<T: Data> Rdd<T> {
+impl<T: 'static> Rdd<T> {
     /// Keeps each partition of this RDD once it is computed, and returns the RDD. The rows count
     /// against the memory budget, move to disk under pressure, and go when the RDD is dropped.
     ///
@@ -13,7 +13,10 @@ impl<T: Data> Rdd<T> {
     /// assert_eq!((squares.count()?, squares.max()?), (4, Some(9)));
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
-    pub fn cache(&self) -> Self {
+    pub fn cache(&self) -> Self
+    where
+        T: Data,
+    {
         self.persist(StorageLevel::MemoryAndDisk)
     }
 
@@ -27,7 +30,10 @@ impl<T: Data> Rdd<T> {
     /// assert_eq!(ctx.range(0..4).persist(StorageLevel::Disk).storage_level(), Some(StorageLevel::Disk));
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
-    pub fn persist(&self, level: StorageLevel) -> Self {
+    pub fn persist(&self, level: StorageLevel) -> Self
+    where
+        T: Data,
+    {
         self.set_storage(Some(StoragePlan::of::<T>(level)));
         self.clone()
     }
@@ -45,7 +51,10 @@ impl<T: Data> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn checkpoint(&self) -> Result<Self> {
+    pub fn checkpoint(&self) -> Result<Self>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("checkpoint");
         if self.storage_level() != Some(StorageLevel::Disk) {
             self.cache();

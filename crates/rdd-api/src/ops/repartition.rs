@@ -67,7 +67,7 @@ impl<T: 'static> Rdd<T> {
     }
 }
 
-impl<K: Key, V: Data> Rdd<(K, V)> {
+impl<K: 'static, V: 'static> Rdd<(K, V)> {
     /// Puts each row in its key's partition. Shuffles: unless the partitioner is already equal.
     /// The result has the partitioner.
     ///
@@ -80,7 +80,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn partition_by(&self, partitioner: impl IntoPartitioner<K>) -> Self {
+    pub fn partition_by(&self, partitioner: impl IntoPartitioner<K>) -> Self
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("partition_by");
         let partitioner = partitioner.into_partitioner();
         match KeyedInput::by_key(self, ShuffleTraits::plain(partitioner.clone()), Layout::coarse) {

@@ -111,7 +111,7 @@ impl<T: 'static> Rdd<T> {
     }
 }
 
-impl<K: Key, V: Clone + 'static> Rdd<(K, V)> {
+impl<K: 'static, V: Clone + 'static> Rdd<(K, V)> {
     /// [`sample`](Self::sample) with a fraction for each key. A key that has none is an error.
     /// Shuffles: no. Keeps the partitioner: yes.
     ///
@@ -127,7 +127,10 @@ impl<K: Key, V: Clone + 'static> Rdd<(K, V)> {
         with_replacement: bool,
         fractions: impl IntoIterator<Item = (K, f64)>,
         seed: u64,
-    ) -> Self {
+    ) -> Self
+    where
+        K: Key,
+    {
         let _operator = Operator::enter("sample_by_key");
         self.context().deferring(|| {
             let fractions: HashMap<K, f64> = fractions.into_iter().collect();

@@ -46,7 +46,7 @@ impl Quota {
     }
 }
 
-impl<T: Data> Rdd<T> {
+impl<T: 'static> Rdd<T> {
     /// Exactly `count` random rows, in random order. Without replacement, it is all rows if there
     /// are fewer.
     ///
@@ -56,7 +56,10 @@ impl<T: Data> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn take_sample(&self, with_replacement: bool, count: usize, seed: u64) -> Result<Vec<T>> {
+    pub fn take_sample(&self, with_replacement: bool, count: usize, seed: u64) -> Result<Vec<T>>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("take_sample");
         let counts = self.count_each(0..self.num_partitions())?;
         let (rows, mut rng) = (counts.iter().sum(), random(seed, "driver"));
@@ -77,7 +80,7 @@ impl<T: Data> Rdd<T> {
     }
 }
 
-impl<K: Key, V: Clone + 'static> Rdd<(K, V)> {
+impl<K: 'static, V: Clone + 'static> Rdd<(K, V)> {
     /// For each key, exactly its fraction of its rows, rounded up. It runs a job at once to count
     /// them. Shuffles: no. Keeps the partitioner: yes.
     ///
@@ -93,7 +96,10 @@ impl<K: Key, V: Clone + 'static> Rdd<(K, V)> {
         with_replacement: bool,
         fractions: impl IntoIterator<Item = (K, f64)>,
         seed: u64,
-    ) -> Self {
+    ) -> Self
+    where
+        K: Key,
+    {
         let _operator = Operator::enter("sample_by_key_exact");
         self.context().deferring(|| {
             let fractions: HashMap<K, f64> = fractions.into_iter().collect();

@@ -7,7 +7,7 @@ use crate::nodes::{Inputs, KeyedInput};
 use crate::rdd::Role;
 use crate::{IntoPartitioner, Key, Operator, Rdd};
 
-impl<T: Key> Rdd<T> {
+impl<T: 'static> Rdd<T> {
     /// Each row once. Shuffles: unless the input has a partitioner. Keeps the partitioner: yes.
     ///
     /// ```
@@ -16,7 +16,10 @@ impl<T: Key> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn distinct(&self) -> Self {
+    pub fn distinct(&self) -> Self
+    where
+        T: Key,
+    {
         let _operator = Operator::enter("distinct");
         self.distinct_in(self.num_partitions())
     }
@@ -30,7 +33,10 @@ impl<T: Key> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn distinct_in(&self, partitions: usize) -> Self {
+    pub fn distinct_in(&self, partitions: usize) -> Self
+    where
+        T: Key,
+    {
         let _operator = Operator::enter("distinct_in");
         if self.partitioner().is_none() || partitions != self.num_partitions() {
             return self.as_keys().reduce_by_key_in(partitions, |(), ()| ()).keys();
@@ -50,7 +56,10 @@ impl<T: Key> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn intersection(&self, other: &Self) -> Self {
+    pub fn intersection(&self, other: &Self) -> Self
+    where
+        T: Key,
+    {
         let _operator = Operator::enter("intersection");
         let partitions = self.num_partitions().max(other.num_partitions());
         self.intersection_in(self.context().configured_parallelism().unwrap_or(partitions), other)
@@ -64,7 +73,10 @@ impl<T: Key> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn intersection_in(&self, partitioner: impl IntoPartitioner<T>, other: &Self) -> Self {
+    pub fn intersection_in(&self, partitioner: impl IntoPartitioner<T>, other: &Self) -> Self
+    where
+        T: Key,
+    {
         let _operator = Operator::enter("intersection_in");
         let by = partitioner.into_partitioner();
         let inputs = KeyedInput::pair(&self.as_keys(), &other.as_keys(), &by);
@@ -87,7 +99,10 @@ impl<T: Key> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn subtract(&self, other: &Self) -> Self {
+    pub fn subtract(&self, other: &Self) -> Self
+    where
+        T: Key,
+    {
         let _operator = Operator::enter("subtract");
         self.as_keys().subtract_by_key(&other.as_keys()).keys()
     }
@@ -100,12 +115,18 @@ impl<T: Key> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn subtract_in(&self, partitioner: impl IntoPartitioner<T>, other: &Self) -> Self {
+    pub fn subtract_in(&self, partitioner: impl IntoPartitioner<T>, other: &Self) -> Self
+    where
+        T: Key,
+    {
         let _operator = Operator::enter("subtract_in");
         self.as_keys().subtract_by_key_in(partitioner, &other.as_keys()).keys()
     }
 
-    fn as_keys(&self) -> Rdd<(T, ())> {
+    fn as_keys(&self) -> Rdd<(T, ())>
+    where
+        T: Key,
+    {
         self.map(|row| (row, ()))
     }
 }

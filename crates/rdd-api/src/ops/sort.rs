@@ -8,9 +8,10 @@ use crate::rdd::Role;
 use crate::shuffle_dependency::ShuffleTraits;
 use crate::{
     AnyPartitioner, Data, Direction, IntoPartitioner, Key, Operator, Origin, RangePartitioner, Rdd,
+    SortKey,
 };
 
-impl<K: Data + Ord, V: Data> Rdd<(K, V)> {
+impl<K: 'static, V: 'static> Rdd<(K, V)> {
     /// Sorts the rows by key, across partitions. It runs a job at once to sample the keys, as Spark
     /// does, so cache a costly input. Shuffles: always. The result has a new range partitioner.
     ///
@@ -21,7 +22,11 @@ impl<K: Data + Ord, V: Data> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn sort_by_key(&self) -> Self {
+    pub fn sort_by_key(&self) -> Self
+    where
+        K: SortKey,
+        V: Data,
+    {
         let _operator = Operator::enter("sort_by_key");
         self.sorted(self.num_partitions(), Direction::Ascending)
     }
@@ -34,7 +39,11 @@ impl<K: Data + Ord, V: Data> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn sort_by_key_in(&self, partitions: usize) -> Self {
+    pub fn sort_by_key_in(&self, partitions: usize) -> Self
+    where
+        K: SortKey,
+        V: Data,
+    {
         let _operator = Operator::enter("sort_by_key_in");
         self.sorted(partitions, Direction::Ascending)
     }
@@ -48,7 +57,11 @@ impl<K: Data + Ord, V: Data> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn sort_by_key_descending(&self) -> Self {
+    pub fn sort_by_key_descending(&self) -> Self
+    where
+        K: SortKey,
+        V: Data,
+    {
         let _operator = Operator::enter("sort_by_key_descending");
         self.sorted(self.num_partitions(), Direction::Descending)
     }
@@ -62,12 +75,20 @@ impl<K: Data + Ord, V: Data> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn sort_by_key_descending_in(&self, partitions: usize) -> Self {
+    pub fn sort_by_key_descending_in(&self, partitions: usize) -> Self
+    where
+        K: SortKey,
+        V: Data,
+    {
         let _operator = Operator::enter("sort_by_key_descending_in");
         self.sorted(partitions, Direction::Descending)
     }
 
-    fn sorted(&self, partitions: usize, direction: Direction) -> Self {
+    fn sorted(&self, partitions: usize, direction: Direction) -> Self
+    where
+        K: SortKey,
+        V: Data,
+    {
         self.context().deferring(|| {
             let sample = self.sample_keys(partitions)?;
             let (bounds, ranges) = Origin::here("sort_by_key").on_driver(|| {
@@ -96,7 +117,11 @@ impl<K: Data + Ord, V: Data> Rdd<(K, V)> {
         input: KeyedInput<(K, V)>,
         partitioner: AnyPartitioner,
         direction: Direction,
-    ) -> Self {
+    ) -> Self
+    where
+        K: SortKey,
+        V: Data,
+    {
         let shape = input.shape(partitioner);
         input.transform(self.context(), shape, direction, |direction, rows, at| {
             Ok(sort(rows, ByKey(*direction), &at.task.workspace()))
@@ -118,7 +143,8 @@ impl<K: Data + Ord, V: Data> Rdd<(K, V)> {
         partitioner: impl IntoPartitioner<K>,
     ) -> Self
     where
-        K: Key,
+        K: SortKey + Key,
+        V: Data,
     {
         let _operator = Operator::enter("repartition_and_sort_within_partitions");
         let (partitioner, direction) = (partitioner.into_partitioner(), Direction::Ascending);
@@ -130,7 +156,7 @@ impl<K: Data + Ord, V: Data> Rdd<(K, V)> {
     }
 }
 
-impl<K: Data + Ord, V: 'static> Rdd<(K, V)> {
+impl<K: 'static, V: 'static> Rdd<(K, V)> {
     /// The rows whose key is from `lower` to `upper`, both included. On a range-partitioned input
     /// it reads only the partitions that can hold them, and then has no partitioner. Shuffles: no.
     /// Keeps the partitioner: on any other input.
@@ -143,7 +169,10 @@ impl<K: Data + Ord, V: 'static> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn filter_by_range(&self, lower: K, upper: K) -> Self {
+    pub fn filter_by_range(&self, lower: K, upper: K) -> Self
+    where
+        K: SortKey,
+    {
         let _operator = Operator::enter("filter_by_range");
         let partitioner = self.partitioner();
         let input =
@@ -164,7 +193,7 @@ impl<K: Data + Ord, V: 'static> Rdd<(K, V)> {
     }
 }
 
-impl<T: Data> Rdd<T> {
+impl<T: 'static> Rdd<T> {
     /// Sorts the rows by what `key` gives. Wrap a float in [`OrderedFloat`](crate::OrderedFloat),
     /// which puts NaN last. Shuffles: always. Keeps the partitioner: no.
     ///
@@ -177,7 +206,10 @@ impl<T: Data> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn sort_by<K: Data + Ord>(&self, key: impl Fn(&T) -> K + Send + Sync + 'static) -> Self {
+    pub fn sort_by<K: SortKey>(&self, key: impl Fn(&T) -> K + Send + Sync + 'static) -> Self
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("sort_by");
         self.key_by(key).sort_by_key().values()
     }
@@ -190,11 +222,14 @@ impl<T: Data> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn sort_by_in<K: Data + Ord>(
+    pub fn sort_by_in<K: SortKey>(
         &self,
         partitions: usize,
         key: impl Fn(&T) -> K + Send + Sync + 'static,
-    ) -> Self {
+    ) -> Self
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("sort_by_in");
         self.key_by(key).sort_by_key_in(partitions).values()
     }
@@ -207,10 +242,13 @@ impl<T: Data> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn sort_by_descending<K: Data + Ord>(
+    pub fn sort_by_descending<K: SortKey>(
         &self,
         key: impl Fn(&T) -> K + Send + Sync + 'static,
-    ) -> Self {
+    ) -> Self
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("sort_by_descending");
         self.key_by(key).sort_by_key_descending().values()
     }
@@ -223,11 +261,14 @@ impl<T: Data> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn sort_by_descending_in<K: Data + Ord>(
+    pub fn sort_by_descending_in<K: SortKey>(
         &self,
         partitions: usize,
         key: impl Fn(&T) -> K + Send + Sync + 'static,
-    ) -> Self {
+    ) -> Self
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("sort_by_descending_in");
         self.key_by(key).sort_by_key_descending_in(partitions).values()
     }

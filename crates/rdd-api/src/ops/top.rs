@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::combine::Functions;
 use super::default_partitioner;
 use crate::ship::Closure;
-use crate::{Data, IntoPartitioner, Key, Operator, Origin, Rdd, Result, Rows};
+use crate::{Data, IntoPartitioner, Key, Operator, Origin, Rdd, Result, Rows, SortKey};
 
 /// The first `count` of `rows` in the order of `compare`, holding at most twice as many.
 fn least<T>(
@@ -42,7 +42,7 @@ fn keep_greatest<V: Ord>(mut greatest: Vec<V>, value: V, count: usize) -> Vec<V>
     greatest
 }
 
-impl<T: Data> Rdd<T> {
+impl<T: 'static> Rdd<T> {
     /// The least `count` rows in the order of `compare`, least first.
     ///
     /// ```
@@ -55,7 +55,10 @@ impl<T: Data> Rdd<T> {
         &self,
         count: usize,
         compare: impl Fn(&T, &T) -> Ordering + Send + Sync + 'static,
-    ) -> Result<Vec<T>> {
+    ) -> Result<Vec<T>>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("take_ordered_by");
         let compare = Arc::new(Closure(compare));
         let parts = self.run((count, compare.clone()), |(count, compare), rows, task| {
@@ -77,7 +80,10 @@ impl<T: Data> Rdd<T> {
         &self,
         count: usize,
         compare: impl Fn(&T, &T) -> Ordering + Send + Sync + 'static,
-    ) -> Result<Vec<T>> {
+    ) -> Result<Vec<T>>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("top_by");
         self.take_ordered_by(count, move |a, b| compare(b, a))
     }
@@ -92,7 +98,7 @@ impl<T: Data> Rdd<T> {
     #[track_caller]
     pub fn take_ordered(&self, count: usize) -> Result<Vec<T>>
     where
-        T: Ord,
+        T: SortKey,
     {
         let _operator = Operator::enter("take_ordered");
         self.take_ordered_by(count, T::cmp)
@@ -108,7 +114,7 @@ impl<T: Data> Rdd<T> {
     #[track_caller]
     pub fn top(&self, count: usize) -> Result<Vec<T>>
     where
-        T: Ord,
+        T: SortKey,
     {
         let _operator = Operator::enter("top");
         self.top_by(count, T::cmp)
@@ -125,7 +131,10 @@ impl<T: Data> Rdd<T> {
     pub fn min_by(
         &self,
         compare: impl Fn(&T, &T) -> Ordering + Send + Sync + 'static,
-    ) -> Result<Option<T>> {
+    ) -> Result<Option<T>>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("min_by");
         self.reduce(move |a, b| if compare(&b, &a).is_lt() { b } else { a })
     }
@@ -141,7 +150,10 @@ impl<T: Data> Rdd<T> {
     pub fn max_by(
         &self,
         compare: impl Fn(&T, &T) -> Ordering + Send + Sync + 'static,
-    ) -> Result<Option<T>> {
+    ) -> Result<Option<T>>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("max_by");
         self.min_by(move |a, b| compare(b, a))
     }
@@ -157,7 +169,10 @@ impl<T: Data> Rdd<T> {
     pub fn min_by_key<K: Ord>(
         &self,
         key: impl Fn(&T) -> K + Send + Sync + 'static,
-    ) -> Result<Option<T>> {
+    ) -> Result<Option<T>>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("min_by_key");
         self.min_by(move |a, b| key(a).cmp(&key(b)))
     }
@@ -173,7 +188,10 @@ impl<T: Data> Rdd<T> {
     pub fn max_by_key<K: Ord>(
         &self,
         key: impl Fn(&T) -> K + Send + Sync + 'static,
-    ) -> Result<Option<T>> {
+    ) -> Result<Option<T>>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("max_by_key");
         self.max_by(move |a, b| key(a).cmp(&key(b)))
     }
@@ -188,7 +206,7 @@ impl<T: Data> Rdd<T> {
     #[track_caller]
     pub fn min(&self) -> Result<Option<T>>
     where
-        T: Ord,
+        T: SortKey,
     {
         let _operator = Operator::enter("min");
         self.min_by(T::cmp)
@@ -204,14 +222,14 @@ impl<T: Data> Rdd<T> {
     #[track_caller]
     pub fn max(&self) -> Result<Option<T>>
     where
-        T: Ord,
+        T: SortKey,
     {
         let _operator = Operator::enter("max");
         self.max_by(T::cmp)
     }
 }
 
-impl<K: Key, V: Data + Ord> Rdd<(K, V)> {
+impl<K: 'static, V: 'static> Rdd<(K, V)> {
     /// The greatest `count` values of each key, greatest first. Shuffles and partitions as
     /// [`reduce_by_key`](Self::reduce_by_key) does.
     ///
@@ -222,7 +240,11 @@ impl<K: Key, V: Data + Ord> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn top_by_key(&self, count: usize) -> Rdd<(K, Vec<V>)> {
+    pub fn top_by_key(&self, count: usize) -> Rdd<(K, Vec<V>)>
+    where
+        K: Key,
+        V: SortKey,
+    {
         let _operator = Operator::enter("top_by_key");
         self.top_by_key_in(default_partitioner::<K>(&[self]), count)
     }
@@ -239,7 +261,11 @@ impl<K: Key, V: Data + Ord> Rdd<(K, V)> {
         &self,
         partitioner: impl IntoPartitioner<K>,
         count: usize,
-    ) -> Rdd<(K, Vec<V>)> {
+    ) -> Rdd<(K, Vec<V>)>
+    where
+        K: Key,
+        V: SortKey,
+    {
         let _operator = Operator::enter("top_by_key_in");
         let top = Functions::new(
             count,
