@@ -8,32 +8,32 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::thread;
 use std::time::Duration;
 
-use crate::{BATCH_ROWS, BatchSource, Batches, BoxError, Operator, Rdd};
+use crate::{BATCH_ROWS, BatchSource, Batches, BoxError, Error, Operator, Rdd};
 
 /// How long a silent program can keep its task from seeing that the job was cancelled.
 const PATIENCE: Duration = Duration::from_millis(100);
+/// A program may linger after it closes its output, and a blocking wait could not be cancelled.
+const EXIT_PAUSE: Duration = Duration::from_millis(1);
 
 impl<T: Display + 'static> Rdd<T> {
-    /// Starts `program` for each partition, writes it the rows a line each, and gives the lines
-    /// that it prints. No shell is involved, and an exit status other than 0 is an error.
-    /// Shuffles: no. Keeps the partitioner: no.
+    /// Starts `command`, a program and its arguments, for each partition, writes it the rows a line
+    /// each, and gives the lines that it prints. No shell is involved, and an exit status other
+    /// than 0 is an error. Shuffles: no. Keeps the partitioner: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
     /// # #[cfg(unix)]
-    /// assert_eq!(ctx.parallelize(['a', 'b']).pipe("tr", ["a-z", "A-Z"]).collect()?, ["A", "B"]);
+    /// assert_eq!(ctx.parallelize(['a', 'b']).pipe(["tr", "a-z", "A-Z"]).collect()?, ["A", "B"]);
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn pipe(
-        &self,
-        program: impl AsRef<OsStr>,
-        arguments: impl IntoIterator<Item: AsRef<OsStr>>,
-    ) -> Rdd<String> {
+    pub fn pipe(&self, command: impl IntoIterator<Item: AsRef<OsStr>>) -> Rdd<String> {
         let _operator = Operator::enter("pipe");
-        let arguments: Vec<OsString> =
-            arguments.into_iter().map(|word| word.as_ref().into()).collect();
-        self.narrow((OsString::from(program.as_ref()), arguments), |command, rows, _| {
+        let mut words = command.into_iter().map(|word| OsString::from(word.as_ref()));
+        let Some(program) = words.next() else {
+            return self.context().failed(Error::invalid("the command has no program"));
+        };
+        self.narrow((program, Vec::from_iter(words)), |command, rows, _| {
             Ok(Batches::new(Pipe::start(&command.0, &command.1, rows)?))
         })
     }
@@ -80,14 +80,20 @@ fn write_input(mut stdin: ChildStdin, chunks: &Receiver<Vec<u8>>, report: &SyncS
 }
 
 fn read_output(stdout: ChildStdout, report: &SyncSender<Event>) {
-    let mut lines = BufReader::new(stdout).lines();
-    loop {
-        let batch: io::Result<Vec<String>> = lines.by_ref().take(BATCH_ROWS).collect();
-        let is_last = !batch.as_ref().is_ok_and(|batch| batch.len() == BATCH_ROWS);
-        if report.send(Event::Printed(batch)).is_err() || is_last {
+    let mut reader = BufReader::new(stdout);
+    while let Some(lines) = read_lines(&mut reader).transpose() {
+        let has_failed = lines.is_err();
+        if report.send(Event::Printed(lines)).is_err() || has_failed {
             return;
         }
     }
+}
+
+/// Waits for one line, and adds those that came with it. The program may be slow to print more.
+fn read_lines(reader: &mut BufReader<ChildStdout>) -> io::Result<Option<Vec<String>>> {
+    let Some(first) = reader.lines().next() else { return Ok(None) };
+    let ready = reader.buffer().iter().filter(|&&byte| byte == b'\n').take(BATCH_ROWS - 1).count();
+    std::iter::once(first).chain(reader.lines().take(ready)).collect::<Result<_, _>>().map(Some)
 }
 
 impl<T: Display + 'static> BatchSource<String> for Pipe<T> {
@@ -106,14 +112,11 @@ impl<T: Display + 'static> BatchSource<String> for Pipe<T> {
                 _ => self.input = None,
             },
             Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => {
-                let status = self.child.wait()?;
-                return if status.success() {
-                    Ok(false)
-                } else {
-                    Err(format!("{program} ended with {status}").into())
-                };
-            }
+            Err(RecvTimeoutError::Disconnected) => match self.child.try_wait()? {
+                Some(status) if status.success() => return Ok(false),
+                Some(status) => return Err(format!("{program} ended with {status}").into()),
+                None => thread::sleep(EXIT_PAUSE),
+            },
         }
         Ok(true)
     }
