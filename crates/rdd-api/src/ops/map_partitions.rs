@@ -82,8 +82,30 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
         I: IntoIterator<Item = (K, U), IntoIter: 'static>,
     {
         let _operator = Operator::enter("map_partitions_keeping_keys");
+        self.map_partitions_with_index_keeping_keys(move |_, rows| f(rows))
+    }
+
+    /// [`map_partitions_keeping_keys`](Self::map_partitions_keeping_keys), with the partition's
+    /// number. Shuffles: no. Keeps the partitioner: yes.
+    ///
+    /// ```
+    /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
+    /// let placed = ctx.parallelize([('a', 7)]).partition_by(1);
+    /// let homes = placed.map_partitions_with_index_keeping_keys(|at, rows| rows.map(move |(k, _)| (k, at)));
+    /// assert_eq!((homes.partitioner(), homes.collect()?), (placed.partitioner(), vec![('a', 0)]));
+    /// # Ok::<(), rdd_api::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn map_partitions_with_index_keeping_keys<U: 'static, I>(
+        &self,
+        f: impl Fn(usize, Rows<(K, V)>) -> I + Send + Sync + 'static,
+    ) -> Rdd<(K, U)>
+    where
+        I: IntoIterator<Item = (K, U), IntoIter: 'static>,
+    {
+        let _operator = Operator::enter("map_partitions_with_index_keeping_keys");
         self.narrow_keeping_keys(Closure(f), |f, rows, at| {
-            Ok(Batches::from_rows(f(Rows::new(rows, at.task))))
+            Ok(Batches::from_rows(f(at.index, Rows::new(rows, at.task))))
         })
     }
 }

@@ -32,6 +32,7 @@ mod sources;
 mod top;
 mod union;
 mod zip;
+mod zip_partitions;
 
 pub use local_iterator::LocalIterator;
 pub use map::Emitter;

@@ -71,18 +71,18 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn lookup(&self, key: &K) -> Result<Vec<V>>
+    pub fn lookup(&self, key: &(impl ToOwned<Owned = K> + ?Sized)) -> Result<Vec<V>>
     where
         K: Key,
         V: Data,
     {
         let _operator = Operator::enter("lookup");
         let (origin, partitions) = (Origin::here("lookup"), self.num_partitions());
-        let mut wanted = 0..partitions;
+        let (key, mut wanted) = (key.to_owned(), 0..partitions);
         if let (Some(partitioner), 1..) =
             (self.partitioner().and_then(|any| any.for_key::<K>()), partitions)
         {
-            let partition = origin.on_driver(|| partitioner.partition(key))?;
+            let partition = origin.on_driver(|| partitioner.partition(&key))?;
             if partition >= partitions {
                 let partitioner = format!("{partitioner:?}");
                 return Err(Error::of(
@@ -93,7 +93,7 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
             }
             wanted = partition..partition + 1;
         }
-        let parts = self.run_on(wanted, key.clone(), |key, rows, _| {
+        let parts = self.run_on(wanted, key, |key, rows, _| {
             let key = key.clone();
             rows.filter(move |row| row.0 == key).map(|(_, value)| value).into_vec()
         })?;

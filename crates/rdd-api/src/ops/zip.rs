@@ -1,9 +1,9 @@
 //! Operators that pair rows by their position.
 
-use crate::nodes::{Body, Cartesian, Inputs};
+use super::zip_partitions::zipped;
+use crate::nodes::Cartesian;
 use crate::rdd::Role;
-use crate::ship::{Arguments, Closure};
-use crate::{Batches, Data, Error, Operator, Rdd, Rows};
+use crate::{Batches, Data, Operator, Rdd, Rows};
 
 impl<T: 'static> Rdd<T> {
     /// Pairs the rows of two RDDs in order. They must have equally many partitions, and equally
@@ -18,7 +18,7 @@ impl<T: 'static> Rdd<T> {
     #[track_caller]
     pub fn zip<U: 'static>(&self, other: &Rdd<U>) -> Rdd<(T, U)> {
         let _operator = Operator::enter("zip");
-        self.zipped(other, (), |_, (left, right), at| {
+        zipped((self.clone(), other.clone()), None, (), |_, (left, right), at| {
             let (mut left, mut right) = (Rows::new(left, at.task), Rows::new(right, at.task));
             Ok(Batches::try_from_rows(std::iter::from_fn(move || {
                 match (left.next(), right.next()) {
@@ -27,30 +27,6 @@ impl<T: 'static> Rdd<T> {
                     _ => Some(Err("the two RDDs have different numbers of rows here")),
                 }
             })))
-        })
-    }
-
-    /// Turns partition `i` of both RDDs into one. They must have equally many partitions.
-    /// Shuffles: no. Keeps the partitioner: no.
-    ///
-    /// ```
-    /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
-    /// let (a, b) = (ctx.range_in(2, 0..2), ctx.range_in(2, 5..7));
-    /// assert_eq!(a.zip_partitions(&b, |a, b| a.chain(b)).collect()?, [0, 5, 1, 6]);
-    /// # Ok::<(), rdd_api::Error>(())
-    /// ```
-    #[track_caller]
-    pub fn zip_partitions<U: 'static, I>(
-        &self,
-        other: &Rdd<U>,
-        f: impl Fn(Rows<T>, Rows<U>) -> I + Send + Sync + 'static,
-    ) -> Rdd<I::Item>
-    where
-        I: IntoIterator<Item: 'static, IntoIter: 'static>,
-    {
-        let _operator = Operator::enter("zip_partitions");
-        self.zipped(other, Closure(f), |f, (left, right), at| {
-            Ok(Batches::from_rows(f(Rows::new(left, at.task), Rows::new(right, at.task))))
         })
     }
 
@@ -109,25 +85,6 @@ impl<T: 'static> Rdd<T> {
     {
         let _operator = Operator::enter("cartesian");
         self.context().node("CartesianRDD", Role::Holds, Cartesian(self.clone(), other.clone()))
-    }
-
-    fn zipped<U: 'static, A: Arguments, Z: 'static>(
-        &self,
-        other: &Rdd<U>,
-        arguments: A,
-        body: Body<A, (Batches<T>, Batches<U>), Z>,
-    ) -> Rdd<Z> {
-        self.context().deferring(|| {
-            self.check().and(other.check())?;
-            let (ours, theirs) = (self.num_partitions(), other.num_partitions());
-            if ours != theirs {
-                return Err(Error::invalid(format!(
-                    "the RDDs have {ours} and {theirs} partitions, not equally many"
-                )));
-            }
-            let shape = ("ZippedPartitionsRDD", Role::Streams, None);
-            Ok((self.clone(), other.clone()).transform(self.context(), shape, arguments, body))
-        })
     }
 }
 
