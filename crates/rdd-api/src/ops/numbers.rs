@@ -62,6 +62,11 @@ pub struct Stats {
 }
 
 impl Stats {
+    /// Their sum, which unlike [`Rdd::sum`] is rounded even for integers.
+    pub fn sum(&self) -> f64 {
+        self.mean * self.count as f64
+    }
+
     /// The variance of the population.
     pub fn variance(&self) -> f64 {
         self.squared_deviations / self.count as f64
@@ -274,14 +279,22 @@ impl<T: 'static> Rdd<T> {
             return Err(Error::invalid("there must be at least one bucket"));
         }
         let Some(Stats { min, max, .. }) = self.stats()? else { return Ok(Histogram::default()) };
-        if !(max - min).is_finite() {
+        if !(min.is_finite() && max.is_finite()) {
             return Err(Error::invalid(
                 "the numbers include NaN or infinity; use histogram_with_bounds",
             ));
         }
         let buckets = if min == max { 1 } else { buckets };
-        let inner = (0..buckets).map(|at| min + (at as f64 * (max - min)) / buckets as f64);
-        self.histogram_with_bounds(inner.chain([max]))
+        let bound = |at: usize| {
+            let (at, buckets) = (at as f64, buckets as f64);
+            if ((max - min) * buckets).is_finite() {
+                // Spark's formula, so that a number on a bound falls on the same side.
+                min + at * (max - min) / buckets
+            } else {
+                min * (1.0 - at / buckets) + max * (at / buckets)
+            }
+        };
+        self.histogram_with_bounds((0..buckets).map(bound).chain([max]))
     }
 
     /// Counts the numbers between these ascending bounds. Those outside, and NaN, are left out.
