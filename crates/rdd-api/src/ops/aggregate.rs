@@ -15,7 +15,8 @@ const TREE_DEPTH: usize = 2;
 
 impl<T: 'static> Rdd<T> {
     /// Folds the rows into another type: `add` takes in a row, and `merge` joins two partial
-    /// results. `zero` starts each partition and the merging, so it must change nothing.
+    /// results. `zero` starts each partition and the merging, so it must change nothing. Shuffles:
+    /// no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -38,7 +39,8 @@ impl<T: 'static> Rdd<T> {
     }
 
     /// [`aggregate`](Self::aggregate), merging in tasks first so that the driver gets few partial
-    /// results. Use it when they are large and partitions are many.
+    /// results. Use it when they are large and partitions are many. Shuffles: partial results, if
+    /// partitions are many.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -56,7 +58,8 @@ impl<T: 'static> Rdd<T> {
         self.tree_aggregate_to_depth(TREE_DEPTH, zero, add, merge)
     }
 
-    /// [`tree_aggregate`](Self::tree_aggregate) with about `depth` levels of merging.
+    /// [`tree_aggregate`](Self::tree_aggregate) with about `depth` levels of merging. Shuffles:
+    /// partial results, if partitions are many.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -82,7 +85,7 @@ impl<T: 'static> Rdd<T> {
 }
 
 impl<T: 'static> Rdd<T> {
-    /// Merges all rows with `f`, if there are any.
+    /// Merges all rows with `f`, if there are any. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -99,7 +102,7 @@ impl<T: 'static> Rdd<T> {
     }
 
     /// Merges all rows with `f`. `zero` starts each partition and the merging, so it must change
-    /// nothing.
+    /// nothing. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -119,7 +122,8 @@ impl<T: 'static> Rdd<T> {
         Origin::here("fold").on_driver(|| parts.into_iter().fold(zero, &f.0))
     }
 
-    /// [`reduce`](Self::reduce), merging in tasks first so that the driver gets few partial results.
+    /// [`reduce`](Self::reduce), merging in tasks first so that the driver gets few partial
+    /// results. Shuffles: partial results, if partitions are many.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -135,7 +139,8 @@ impl<T: 'static> Rdd<T> {
         self.tree_reduce_to_depth(TREE_DEPTH, f)
     }
 
-    /// [`tree_reduce`](Self::tree_reduce) with about `depth` levels of merging.
+    /// [`tree_reduce`](Self::tree_reduce) with about `depth` levels of merging. Shuffles: partial
+    /// results, if partitions are many.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;

@@ -51,8 +51,8 @@ impl Sketch {
 }
 
 impl<T: Hash + 'static> Rdd<T> {
-    /// About how many different rows there are, with no shuffle. `relative_error` is the standard
-    /// deviation of the answer, as a fraction of it. Spark's default is 0.05.
+    /// About how many different rows there are. `relative_error` is the standard deviation of the
+    /// answer, as a fraction of it. Spark's default is 0.05. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -88,7 +88,7 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
     }
 
     /// [`count_approx_distinct_by_key`](Self::count_approx_distinct_by_key) into a count or a
-    /// partitioner.
+    /// partitioner. Shuffles: unless the input has that partitioner. The result has it.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;

@@ -76,7 +76,8 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
         self.cogroup_in(default_partitioner::<K>(&[self, other]), other)
     }
 
-    /// [`cogroup`](Self::cogroup) into a count or a partitioner.
+    /// [`cogroup`](Self::cogroup) into a count or a partitioner. Shuffles: each input that lacks
+    /// that partitioner. The result has it.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -124,7 +125,8 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
         self.cogroup3_in(default_partitioner::<K>(&[self, second, third]), second, third)
     }
 
-    /// [`cogroup3`](Self::cogroup3) into a count or a partitioner.
+    /// [`cogroup3`](Self::cogroup3) into a count or a partitioner. Shuffles: each input that lacks
+    /// that partitioner. The result has it.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -183,7 +185,8 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
         )
     }
 
-    /// [`cogroup4`](Self::cogroup4) into a count or a partitioner.
+    /// [`cogroup4`](Self::cogroup4) into a count or a partitioner. Shuffles: each input that lacks
+    /// that partitioner. The result has it.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;

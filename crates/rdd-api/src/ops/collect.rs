@@ -4,7 +4,7 @@ use crate::ship::Closure;
 use crate::{BATCH_ROWS, Data, Operator, Rdd, Result, Rows};
 
 impl<T: 'static> Rdd<T> {
-    /// The number of rows.
+    /// The number of rows. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -17,7 +17,7 @@ impl<T: 'static> Rdd<T> {
         Ok(self.count_each(0..self.num_partitions())?.iter().sum())
     }
 
-    /// Whether there are no rows. It reads only until it finds one.
+    /// Whether there are no rows. It reads only until it finds one. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -30,7 +30,7 @@ impl<T: 'static> Rdd<T> {
         Ok(self.take_as(1, drop)?.is_empty())
     }
 
-    /// Calls `f` on each row, in tasks. A task that runs again calls it again.
+    /// Calls `f` on each row, in tasks. A task that runs again calls it again. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -46,7 +46,7 @@ impl<T: 'static> Rdd<T> {
         self.for_each_partition(move |rows| rows.for_each(&f))
     }
 
-    /// Calls `f` on each partition, in tasks.
+    /// Calls `f` on each partition, in tasks. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -108,7 +108,7 @@ impl<T: 'static> Rdd<T> {
 }
 
 impl<T: 'static> Rdd<T> {
-    /// All rows, in partition order. They lie outside the memory budget.
+    /// All rows, in partition order. They lie outside the memory budget. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -131,6 +131,7 @@ impl<T: 'static> Rdd<T> {
     }
 
     /// The first `count` rows. It reads partitions in order, and only as far as it needs to.
+    /// Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -146,7 +147,7 @@ impl<T: 'static> Rdd<T> {
         self.take_as(count, |row| row)
     }
 
-    /// The first row, if there is one.
+    /// The first row, if there is one. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;

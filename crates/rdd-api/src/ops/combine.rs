@@ -79,7 +79,8 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
         self.reduce_by_key_in(default_partitioner::<K>(&[self]), f)
     }
 
-    /// [`reduce_by_key`](Self::reduce_by_key) into a count or a partitioner.
+    /// [`reduce_by_key`](Self::reduce_by_key) into a count or a partitioner. Shuffles: unless the
+    /// input has that partitioner. The result has it.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -121,7 +122,8 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
         self.fold_by_key_in(default_partitioner::<K>(&[self]), zero, f)
     }
 
-    /// [`fold_by_key`](Self::fold_by_key) into a count or a partitioner.
+    /// [`fold_by_key`](Self::fold_by_key) into a count or a partitioner. Shuffles: unless the input
+    /// has that partitioner. The result has it.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -178,7 +180,8 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
         self.aggregate_by_key_in(default_partitioner::<K>(&[self]), zero, add, merge)
     }
 
-    /// [`aggregate_by_key`](Self::aggregate_by_key) into a count or a partitioner.
+    /// [`aggregate_by_key`](Self::aggregate_by_key) into a count or a partitioner. Shuffles: unless
+    /// the input has that partitioner. The result has it.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -236,7 +239,8 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
         self.combine_by_key_in(default_partitioner::<K>(&[self]), create, add, merge)
     }
 
-    /// [`combine_by_key`](Self::combine_by_key) into a count or a partitioner.
+    /// [`combine_by_key`](Self::combine_by_key) into a count or a partitioner. Shuffles: unless the
+    /// input has that partitioner. The result has it.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;

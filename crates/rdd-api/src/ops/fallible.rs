@@ -70,7 +70,7 @@ impl<T: 'static> Rdd<T> {
         self.narrow(Closure(f), |f, rows, at| Ok(Batches::from_rows(f(Rows::new(rows, at.task))?)))
     }
 
-    /// [`for_each`](Self::for_each) with a closure that may fail.
+    /// [`for_each`](Self::for_each) with a closure that may fail. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;

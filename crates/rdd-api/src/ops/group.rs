@@ -33,7 +33,8 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
         self.group_by_key_in(default_partitioner::<K>(&[self]))
     }
 
-    /// [`group_by_key`](Self::group_by_key) into a count or a partitioner.
+    /// [`group_by_key`](Self::group_by_key) into a count or a partitioner. Shuffles: unless the
+    /// input has that partitioner. The result has it.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -78,7 +79,8 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
         self.map_groups_in(default_partitioner::<K>(&[self]), f)
     }
 
-    /// [`map_groups`](Self::map_groups) into a count or a partitioner.
+    /// [`map_groups`](Self::map_groups) into a count or a partitioner. Shuffles: unless the input
+    /// has that partitioner. The result has it.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -107,7 +109,8 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
     }
 
     /// [`map_groups`](Self::map_groups) with each key's values in the order of `compare`: a
-    /// secondary sort. Equal values keep the order of their rows.
+    /// secondary sort. Equal values keep the order of their rows. Shuffles and partitions as that
+    /// does.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -134,6 +137,7 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
     }
 
     /// [`map_groups_sorted_by`](Self::map_groups_sorted_by) into a count or a partitioner.
+    /// Shuffles: unless the input has that partitioner. The result has it.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -218,7 +222,8 @@ impl<T: 'static> Rdd<T> {
         self.group_by_in(default_partitioner::<K>(&[self]), key)
     }
 
-    /// [`group_by`](Self::group_by) into a count or a partitioner.
+    /// [`group_by`](Self::group_by) into a count or a partitioner. Shuffles: always. The result has
+    /// that partitioner.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;

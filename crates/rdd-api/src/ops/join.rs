@@ -36,7 +36,8 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
         self.join_in(default_partitioner::<K>(&[self, other]), other)
     }
 
-    /// [`join`](Self::join) into a count or a partitioner.
+    /// [`join`](Self::join) into a count or a partitioner. Shuffles: each input that lacks that
+    /// partitioner. The result has it.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -87,7 +88,8 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
         self.left_outer_join_in(default_partitioner::<K>(&[self, other]), other)
     }
 
-    /// [`left_outer_join`](Self::left_outer_join) into a count or a partitioner.
+    /// [`left_outer_join`](Self::left_outer_join) into a count or a partitioner. Shuffles: each
+    /// input that lacks that partitioner. The result has it.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -138,7 +140,8 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
         self.right_outer_join_in(default_partitioner::<K>(&[self, other]), other)
     }
 
-    /// [`right_outer_join`](Self::right_outer_join) into a count or a partitioner.
+    /// [`right_outer_join`](Self::right_outer_join) into a count or a partitioner. Shuffles: each
+    /// input that lacks that partitioner. The result has it.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -189,7 +192,8 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
         self.full_outer_join_in(default_partitioner::<K>(&[self, other]), other)
     }
 
-    /// [`full_outer_join`](Self::full_outer_join) into a count or a partitioner.
+    /// [`full_outer_join`](Self::full_outer_join) into a count or a partitioner. Shuffles: each
+    /// input that lacks that partitioner. The result has it.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -240,7 +244,8 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
         self.semi_join_in(default_partitioner::<K>(&[self, other]), other)
     }
 
-    /// [`semi_join`](Self::semi_join) into a count or a partitioner.
+    /// [`semi_join`](Self::semi_join) into a count or a partitioner. Shuffles: each input that
+    /// lacks that partitioner. The result has it.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -292,7 +297,8 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
         self.subtract_by_key_in(own.unwrap_or(AnyPartitioner::hash(partitions)), other)
     }
 
-    /// [`subtract_by_key`](Self::subtract_by_key) into a count or a partitioner.
+    /// [`subtract_by_key`](Self::subtract_by_key) into a count or a partitioner. Shuffles: each
+    /// input that lacks that partitioner. The result has it.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;

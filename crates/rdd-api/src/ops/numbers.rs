@@ -139,6 +139,7 @@ pub struct Histogram {
 
 impl<T: 'static> Rdd<T> {
     /// The sum, as the 64-bit type of the numbers' kind. An integer sum is exact, or else an error.
+    /// Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -156,7 +157,7 @@ impl<T: 'static> Rdd<T> {
         total.try_into().map_err(|_| Error::invalid("the sum does not fit in 64 bits"))
     }
 
-    /// The count, mean, spread and range in one pass, if there are any numbers.
+    /// The count, mean, spread and range in one pass, if there are any numbers. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -180,7 +181,7 @@ impl<T: 'static> Rdd<T> {
         Ok(parts.into_iter().flatten().reduce(Stats::merge))
     }
 
-    /// The mean, if there are any numbers.
+    /// The mean, if there are any numbers. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -196,7 +197,7 @@ impl<T: 'static> Rdd<T> {
         Ok(self.stats()?.map(|stats| stats.mean))
     }
 
-    /// The variance of the population, if there are any numbers.
+    /// The variance of the population, if there are any numbers. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -212,7 +213,7 @@ impl<T: 'static> Rdd<T> {
         Ok(self.stats()?.map(|stats| stats.variance()))
     }
 
-    /// The standard deviation of the population, if there are any numbers.
+    /// The standard deviation of the population, if there are any numbers. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -228,7 +229,7 @@ impl<T: 'static> Rdd<T> {
         Ok(self.variance()?.map(f64::sqrt))
     }
 
-    /// The variance estimated from a sample, if there are two numbers or more.
+    /// The variance estimated from a sample, if there are two numbers or more. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -244,7 +245,8 @@ impl<T: 'static> Rdd<T> {
         Ok(self.stats()?.and_then(|stats| stats.sample_variance()))
     }
 
-    /// The standard deviation estimated from a sample, if there are two numbers or more.
+    /// The standard deviation estimated from a sample, if there are two numbers or more. Shuffles:
+    /// no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -262,6 +264,7 @@ impl<T: 'static> Rdd<T> {
 
     /// Counts the numbers in `buckets` equal ranges from the least to the greatest. There is one
     /// bucket if all are equal, and none if there are no numbers. NaN or infinity is an error.
+    /// Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -298,6 +301,7 @@ impl<T: 'static> Rdd<T> {
     }
 
     /// Counts the numbers between these ascending bounds. Those outside, and NaN, are left out.
+    /// Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;

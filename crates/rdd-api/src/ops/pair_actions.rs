@@ -9,7 +9,7 @@ use crate::ship::Closure;
 use crate::{Data, Error, Key, Operator, Origin, Rdd, Result, StorageError};
 
 impl<K: 'static, V: 'static> Rdd<(K, V)> {
-    /// The rows as a map. Of several values for a key, the last is kept.
+    /// The rows as a map. Of several values for a key, the last is kept. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -27,7 +27,7 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
         Origin::here("collect_as_map").on_driver(|| rows.into_iter().collect())
     }
 
-    /// [`reduce_by_key`](Self::reduce_by_key) into a map on the driver, with no shuffle.
+    /// [`reduce_by_key`](Self::reduce_by_key) into a map on the driver. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -63,6 +63,7 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
     }
 
     /// The values of `key`. Where there is a partitioner, it reads only that key's partition.
+    /// Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -102,7 +103,7 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
 }
 
 impl<K: 'static, V: 'static> Rdd<(K, V)> {
-    /// The number of rows with each key.
+    /// The number of rows with each key. Shuffles: as [`reduce_by_key`](Self::reduce_by_key) does.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -120,7 +121,7 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
 }
 
 impl<T: 'static> Rdd<T> {
-    /// How often each row occurs.
+    /// How often each row occurs. Shuffles: always.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;

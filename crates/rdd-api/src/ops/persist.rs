@@ -6,6 +6,7 @@ use crate::{AnyRdd, Data, Dependency, Operator, Rdd, Result, StorageLevel};
 impl<T: 'static> Rdd<T> {
     /// Keeps each partition of this RDD once it is computed, and returns the RDD. The rows count
     /// against the memory budget, move to disk under pressure, and go when the RDD is dropped.
+    /// Shuffles: no. Keeps the partitioner: yes.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -21,7 +22,7 @@ impl<T: 'static> Rdd<T> {
     }
 
     /// [`cache`](Self::cache) at a level of your choice. A change of level drops what was kept,
-    /// except for a checkpoint, which stays as it is.
+    /// except for a checkpoint, which stays as it is. Shuffles: no. Keeps the partitioner: yes.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -39,7 +40,8 @@ impl<T: 'static> Rdd<T> {
     }
 
     /// Computes this RDD now, keeps it, and cuts its lineage, which frees whatever only its
-    /// ancestors held. Returns the RDD. Use it in loops, so that plans and scratch space stay level.
+    /// ancestors held. Returns the RDD. Use it in loops, so that plans and scratch space stay
+    /// level. Shuffles: no. Keeps the partitioner: yes.
     ///
     /// The rows are kept as [`cache`](Self::cache) keeps them, and do not outlive the context.
     ///
@@ -68,7 +70,8 @@ impl<T: 'static> Rdd<T> {
 }
 
 impl<T> Rdd<T> {
-    /// Frees the cached rows, keeps no more, and returns the RDD. A checkpoint stays.
+    /// Frees the cached rows, keeps no more, and returns the RDD. A checkpoint stays. Shuffles: no.
+    /// Keeps the partitioner: yes.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;

@@ -48,7 +48,7 @@ impl Quota {
 
 impl<T: 'static> Rdd<T> {
     /// Exactly `count` random rows, in random order. Without replacement, it is all rows if there
-    /// are fewer.
+    /// are fewer. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;

@@ -24,8 +24,8 @@ impl<T: 'static> Rdd<T> {
         self.distinct_in(self.num_partitions())
     }
 
-    /// [`distinct`](Self::distinct) in `partitions`. With another count than the input's, it
-    /// shuffles and has no partitioner.
+    /// [`distinct`](Self::distinct) in `partitions`. Shuffles: unless the input has a partitioner
+    /// with that count. Keeps the partitioner: only then.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -65,7 +65,8 @@ impl<T: 'static> Rdd<T> {
         self.intersection_in(self.context().configured_parallelism().unwrap_or(partitions), other)
     }
 
-    /// [`intersection`](Self::intersection) into a count or a partitioner.
+    /// [`intersection`](Self::intersection) into a count or a partitioner. Shuffles: both inputs.
+    /// Keeps the partitioner: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -107,7 +108,8 @@ impl<T: 'static> Rdd<T> {
         self.as_keys().subtract_by_key(&other.as_keys()).keys()
     }
 
-    /// [`subtract`](Self::subtract) into a count or a partitioner.
+    /// [`subtract`](Self::subtract) into a count or a partitioner. Shuffles: both inputs. Keeps the
+    /// partitioner: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;

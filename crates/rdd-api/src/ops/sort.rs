@@ -31,7 +31,8 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
         self.sorted(self.num_partitions(), Direction::Ascending)
     }
 
-    /// [`sort_by_key`](Self::sort_by_key) into at most `partitions`.
+    /// [`sort_by_key`](Self::sort_by_key) into at most `partitions`. Shuffles: always. The result
+    /// has a new range partitioner.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -48,7 +49,8 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
         self.sorted(partitions, Direction::Ascending)
     }
 
-    /// [`sort_by_key`](Self::sort_by_key) with the greatest key first.
+    /// [`sort_by_key`](Self::sort_by_key) with the greatest key first. Shuffles: always. The result
+    /// has a new range partitioner.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -67,6 +69,7 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
     }
 
     /// [`sort_by_key_descending`](Self::sort_by_key_descending) into at most `partitions`.
+    /// Shuffles: always. The result has a new range partitioner.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -214,7 +217,8 @@ impl<T: 'static> Rdd<T> {
         self.key_by(key).sort_by_key().values()
     }
 
-    /// [`sort_by`](Self::sort_by) into at most `partitions`.
+    /// [`sort_by`](Self::sort_by) into at most `partitions`. Shuffles: always. Keeps the
+    /// partitioner: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -234,7 +238,8 @@ impl<T: 'static> Rdd<T> {
         self.key_by(key).sort_by_key_in(partitions).values()
     }
 
-    /// [`sort_by`](Self::sort_by) with the greatest key first.
+    /// [`sort_by`](Self::sort_by) with the greatest key first. Shuffles: always. Keeps the
+    /// partitioner: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -253,7 +258,8 @@ impl<T: 'static> Rdd<T> {
         self.key_by(key).sort_by_key_descending().values()
     }
 
-    /// [`sort_by_descending`](Self::sort_by_descending) into at most `partitions`.
+    /// [`sort_by_descending`](Self::sort_by_descending) into at most `partitions`. Shuffles:
+    /// always. Keeps the partitioner: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;

@@ -43,7 +43,7 @@ fn keep_greatest<V: Ord>(mut greatest: Vec<V>, value: V, count: usize) -> Vec<V>
 }
 
 impl<T: 'static> Rdd<T> {
-    /// The least `count` rows in the order of `compare`, least first.
+    /// The least `count` rows in the order of `compare`, least first. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -68,7 +68,7 @@ impl<T: 'static> Rdd<T> {
             .on_driver(|| least(parts.into_iter().flatten(), count, &compare.0))
     }
 
-    /// The greatest `count` rows in the order of `compare`, greatest first.
+    /// The greatest `count` rows in the order of `compare`, greatest first. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -88,7 +88,7 @@ impl<T: 'static> Rdd<T> {
         self.take_ordered_by(count, move |a, b| compare(b, a))
     }
 
-    /// The least `count` rows, least first.
+    /// The least `count` rows, least first. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -104,7 +104,7 @@ impl<T: 'static> Rdd<T> {
         self.take_ordered_by(count, T::cmp)
     }
 
-    /// The greatest `count` rows, greatest first.
+    /// The greatest `count` rows, greatest first. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -120,7 +120,7 @@ impl<T: 'static> Rdd<T> {
         self.top_by(count, T::cmp)
     }
 
-    /// The least row in the order of `compare`, if there are any.
+    /// The least row in the order of `compare`, if there are any. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -139,7 +139,7 @@ impl<T: 'static> Rdd<T> {
         self.reduce(move |a, b| if compare(&b, &a).is_lt() { b } else { a })
     }
 
-    /// The greatest row in the order of `compare`, if there are any.
+    /// The greatest row in the order of `compare`, if there are any. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -158,7 +158,7 @@ impl<T: 'static> Rdd<T> {
         self.min_by(move |a, b| compare(b, a))
     }
 
-    /// The row with the least `key`, if there are any.
+    /// The row with the least `key`, if there are any. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -177,7 +177,7 @@ impl<T: 'static> Rdd<T> {
         self.min_by(move |a, b| key(a).cmp(&key(b)))
     }
 
-    /// The row with the greatest `key`, if there are any.
+    /// The row with the greatest `key`, if there are any. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -196,7 +196,7 @@ impl<T: 'static> Rdd<T> {
         self.max_by(move |a, b| key(a).cmp(&key(b)))
     }
 
-    /// The least row, if there are any.
+    /// The least row, if there are any. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -212,7 +212,7 @@ impl<T: 'static> Rdd<T> {
         self.min_by(T::cmp)
     }
 
-    /// The greatest row, if there are any.
+    /// The greatest row, if there are any. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -249,7 +249,8 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
         self.top_by_key_in(default_partitioner::<K>(&[self]), count)
     }
 
-    /// [`top_by_key`](Self::top_by_key) into a count or a partitioner.
+    /// [`top_by_key`](Self::top_by_key) into a count or a partitioner. Shuffles: unless the input
+    /// has that partitioner. The result has it.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
