@@ -1,11 +1,11 @@
 use std::cmp::Reverse;
 use std::sync::{Arc, Mutex};
 
-use rdd_engine::Result;
+use rdd_engine::{Codec, Result};
 
 use crate::cases::{Input, for_each_case};
 use crate::model::{IDENTITY, Row, assert_same, compose, compose_all};
-use crate::support::{engine, in_every_mode, sorted};
+use crate::support::{Mode, Setup, engine, in_every_mode, sorted};
 
 #[test]
 fn rows_come_back_in_order() {
@@ -102,5 +102,12 @@ fn for_each_partition_visits_empty_partitions_too() -> Result<()> {
     ctx.range_in(3, 0..2)
         .for_each_partition(move |rows| visited.lock().unwrap().push(Vec::from_iter(rows)))?;
     assert_eq!(sorted(seen.lock().unwrap().clone()), [vec![], vec![0], vec![1]]);
+    Ok(())
+}
+
+#[test]
+fn optional_rows_are_reduced_under_any_codec() -> Result<()> {
+    let ctx = Setup { mode: Mode::Bytes, codec: Codec::SelfDescribing, ..Setup::default() }.start();
+    assert_eq!(ctx.parallelize([Some(1u64), None]).min()?, Some(None));
     Ok(())
 }

@@ -111,7 +111,8 @@ pub fn for_each_case(test: impl Fn(&mut Case) -> Result<()>) {
     let large = modes.into_iter().zip([Shape::ManyKeys, Shape::HotKey].into_iter().cycle());
     for (mode, shape) in small.chain(large) {
         let (threads, parallelism) = (rng.usize(1..5), rng.bool().then(|| rng.usize(1..6)));
-        let setup = Setup { mode, threads, parallelism, memory: TINY, ..Setup::default() };
+        let codec = if rng.u8(..3) == 0 { Codec::SelfDescribing } else { Codec::Compact };
+        let setup = Setup { mode, threads, parallelism, codec, memory: TINY, ..Setup::default() };
         println!("seed {seed}, {shape:?}, {setup:?}");
         test(&mut Case { ctx: setup.start(), rng: rng.fork(), mode, shape }).unwrap();
     }

@@ -165,7 +165,10 @@ impl<T: 'static> Rdd<T> {
         T: Data,
         Closure<F>: Arguments,
     {
-        let parts = self.run(f.clone(), |f, rows, task| Ok(Rows::new(rows, task).reduce(&f.0)))?;
+        // Not an `Option`: if the row is one too, a self-describing codec refuses `Some(None)`.
+        let parts = self.run(f.clone(), |f, rows, task| {
+            Ok(Vec::from_iter(Rows::new(rows, task).reduce(&f.0)))
+        })?;
         Origin::here("reduce").on_driver(|| parts.into_iter().flatten().reduce(&f.0))
     }
 
