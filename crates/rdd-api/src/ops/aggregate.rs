@@ -15,7 +15,8 @@ const TREE_DEPTH: usize = 2;
 
 impl<T: 'static> Rdd<T> {
     /// Folds the rows into another type: `add` takes in a row, and `merge` joins two partial
-    /// results. `zero` starts each partition and the merging, so it must change nothing.
+    /// results. `zero` starts each partition and the merging, so it must change nothing. Shuffles:
+    /// no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -38,7 +39,8 @@ impl<T: 'static> Rdd<T> {
     }
 
     /// [`aggregate`](Self::aggregate), merging in tasks first so that the driver gets few partial
-    /// results. Use it when they are large and partitions are many.
+    /// results. Use it when they are large and partitions are many. Shuffles: partial results, if
+    /// partitions are many.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -56,7 +58,8 @@ impl<T: 'static> Rdd<T> {
         self.tree_aggregate_to_depth(TREE_DEPTH, zero, add, merge)
     }
 
-    /// [`tree_aggregate`](Self::tree_aggregate) with about `depth` levels of merging.
+    /// [`tree_aggregate`](Self::tree_aggregate) with about `depth` levels of merging. Shuffles:
+    /// partial results, if partitions are many.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -81,8 +84,8 @@ impl<T: 'static> Rdd<T> {
     }
 }
 
-impl<T: Data> Rdd<T> {
-    /// Merges all rows with `f`, if there are any.
+impl<T: 'static> Rdd<T> {
+    /// Merges all rows with `f`, if there are any. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -90,13 +93,16 @@ impl<T: Data> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn reduce(&self, f: impl Fn(T, T) -> T + Send + Sync + 'static) -> Result<Option<T>> {
+    pub fn reduce(&self, f: impl Fn(T, T) -> T + Send + Sync + 'static) -> Result<Option<T>>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("reduce");
         self.reduce_shared(Arc::new(Closure(f)))
     }
 
     /// Merges all rows with `f`. `zero` starts each partition and the merging, so it must change
-    /// nothing.
+    /// nothing. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -104,7 +110,10 @@ impl<T: Data> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn fold(&self, zero: T, f: impl Fn(T, T) -> T + Send + Sync + 'static) -> Result<T> {
+    pub fn fold(&self, zero: T, f: impl Fn(T, T) -> T + Send + Sync + 'static) -> Result<T>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("fold");
         let f = Arc::new(Closure(f));
         let parts = self.run((zero.clone(), f.clone()), |(zero, f), rows, task| {
@@ -113,7 +122,8 @@ impl<T: Data> Rdd<T> {
         Origin::here("fold").on_driver(|| parts.into_iter().fold(zero, &f.0))
     }
 
-    /// [`reduce`](Self::reduce), merging in tasks first so that the driver gets few partial results.
+    /// [`reduce`](Self::reduce), merging in tasks first so that the driver gets few partial
+    /// results. Shuffles: partial results, if partitions are many.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -121,12 +131,16 @@ impl<T: Data> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn tree_reduce(&self, f: impl Fn(T, T) -> T + Send + Sync + 'static) -> Result<Option<T>> {
+    pub fn tree_reduce(&self, f: impl Fn(T, T) -> T + Send + Sync + 'static) -> Result<Option<T>>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("tree_reduce");
         self.tree_reduce_to_depth(TREE_DEPTH, f)
     }
 
-    /// [`tree_reduce`](Self::tree_reduce) with about `depth` levels of merging.
+    /// [`tree_reduce`](Self::tree_reduce) with about `depth` levels of merging. Shuffles: partial
+    /// results, if partitions are many.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -138,16 +152,23 @@ impl<T: Data> Rdd<T> {
         &self,
         depth: usize,
         f: impl Fn(T, T) -> T + Send + Sync + 'static,
-    ) -> Result<Option<T>> {
+    ) -> Result<Option<T>>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("tree_reduce_to_depth");
         self.merge_as_tree(depth, Arc::new(Closure(f)))
     }
 
     fn reduce_shared<F: Fn(T, T) -> T>(&self, f: Arc<Closure<F>>) -> Result<Option<T>>
     where
+        T: Data,
         Closure<F>: Arguments,
     {
-        let parts = self.run(f.clone(), |f, rows, task| Ok(Rows::new(rows, task).reduce(&f.0)))?;
+        // Not an `Option`: if the row is one too, a self-describing codec refuses `Some(None)`.
+        let parts = self.run(f.clone(), |f, rows, task| {
+            Ok(Vec::from_iter(Rows::new(rows, task).reduce(&f.0)))
+        })?;
         Origin::here("reduce").on_driver(|| parts.into_iter().flatten().reduce(&f.0))
     }
 
@@ -155,7 +176,10 @@ impl<T: Data> Rdd<T> {
         &self,
         depth: usize,
         f: Arc<Closure<F>>,
-    ) -> Result<Option<T>> {
+    ) -> Result<Option<T>>
+    where
+        T: Data,
+    {
         if depth == 0 {
             return Err(Error::invalid("the depth must be at least 1"));
         }

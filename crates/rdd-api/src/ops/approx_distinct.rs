@@ -51,8 +51,8 @@ impl Sketch {
 }
 
 impl<T: Hash + 'static> Rdd<T> {
-    /// About how many different rows there are, with no shuffle. `relative_error` is the standard
-    /// deviation of the answer, as a fraction of it. Spark's default is 0.05.
+    /// About how many different rows there are. `relative_error` is the standard deviation of the
+    /// answer, as a fraction of it. Spark's default is 0.05. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -67,7 +67,7 @@ impl<T: Hash + 'static> Rdd<T> {
     }
 }
 
-impl<K: Key, V: Data + Hash> Rdd<(K, V)> {
+impl<K: 'static, V: 'static> Rdd<(K, V)> {
     /// [`count_approx_distinct`](Self::count_approx_distinct) of the values of each key. Shuffles
     /// and partitions as [`reduce_by_key`](Self::reduce_by_key) does.
     ///
@@ -78,13 +78,17 @@ impl<K: Key, V: Data + Hash> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn count_approx_distinct_by_key(&self, relative_error: f64) -> Rdd<(K, u64)> {
+    pub fn count_approx_distinct_by_key(&self, relative_error: f64) -> Rdd<(K, u64)>
+    where
+        K: Key,
+        V: Data + Hash,
+    {
         let _operator = Operator::enter("count_approx_distinct_by_key");
         self.count_approx_distinct_by_key_in(default_partitioner::<K>(&[self]), relative_error)
     }
 
     /// [`count_approx_distinct_by_key`](Self::count_approx_distinct_by_key) into a count or a
-    /// partitioner.
+    /// partitioner. Shuffles: unless the input has that partitioner. The result has it.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -96,7 +100,11 @@ impl<K: Key, V: Data + Hash> Rdd<(K, V)> {
         &self,
         partitioner: impl IntoPartitioner<K>,
         relative_error: f64,
-    ) -> Rdd<(K, u64)> {
+    ) -> Rdd<(K, u64)>
+    where
+        K: Key,
+        V: Data + Hash,
+    {
         let _operator = Operator::enter("count_approx_distinct_by_key_in");
         self.context().deferring(|| {
             let sketches = self.aggregate_by_key_in(

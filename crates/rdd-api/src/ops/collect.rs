@@ -4,7 +4,7 @@ use crate::ship::Closure;
 use crate::{BATCH_ROWS, Data, Operator, Rdd, Result, Rows};
 
 impl<T: 'static> Rdd<T> {
-    /// The number of rows.
+    /// The number of rows. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -17,7 +17,7 @@ impl<T: 'static> Rdd<T> {
         Ok(self.count_each(0..self.num_partitions())?.iter().sum())
     }
 
-    /// Whether there are no rows. It reads only until it finds one.
+    /// Whether there are no rows. It reads only until it finds one. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -30,7 +30,7 @@ impl<T: 'static> Rdd<T> {
         Ok(self.take_as(1, drop)?.is_empty())
     }
 
-    /// Calls `f` on each row, in tasks. A task that runs again calls it again.
+    /// Calls `f` on each row, in tasks. A task that runs again calls it again. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -46,7 +46,7 @@ impl<T: 'static> Rdd<T> {
         self.for_each_partition(move |rows| rows.for_each(&f))
     }
 
-    /// Calls `f` on each partition, in tasks.
+    /// Calls `f` on each partition, in tasks. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -107,8 +107,8 @@ impl<T: 'static> Rdd<T> {
     }
 }
 
-impl<T: Data> Rdd<T> {
-    /// All rows, in partition order. They lie outside the memory budget.
+impl<T: 'static> Rdd<T> {
+    /// All rows, in partition order. They lie outside the memory budget. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -116,7 +116,10 @@ impl<T: Data> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn collect(&self) -> Result<Vec<T>> {
+    pub fn collect(&self) -> Result<Vec<T>>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("collect");
         let parts = self.run((), |(), rows, _| rows.into_vec())?;
         let total: usize = parts.iter().map(Vec::len).sum();
@@ -128,6 +131,7 @@ impl<T: Data> Rdd<T> {
     }
 
     /// The first `count` rows. It reads partitions in order, and only as far as it needs to.
+    /// Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -135,12 +139,15 @@ impl<T: Data> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn take(&self, count: usize) -> Result<Vec<T>> {
+    pub fn take(&self, count: usize) -> Result<Vec<T>>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("take");
         self.take_as(count, |row| row)
     }
 
-    /// The first row, if there is one.
+    /// The first row, if there is one. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -148,7 +155,10 @@ impl<T: Data> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn first(&self) -> Result<Option<T>> {
+    pub fn first(&self) -> Result<Option<T>>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("first");
         Ok(self.take(1)?.pop())
     }

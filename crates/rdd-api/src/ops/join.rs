@@ -16,7 +16,7 @@ fn present<T>(side: Option<T>) -> T {
     side.expect("this kind of join always has this side")
 }
 
-impl<K: Key, V: Data> Rdd<(K, V)> {
+impl<K: 'static, V: 'static> Rdd<(K, V)> {
     /// Every pair of values that share a key. Shuffles: each input that lacks the partitioner that
     /// Spark's default rule picks. The result has that partitioner.
     ///
@@ -27,12 +27,17 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn join<W: Data>(&self, other: &Rdd<(K, W)>) -> Joined<K, V, W> {
+    pub fn join<W: Data>(&self, other: &Rdd<(K, W)>) -> Joined<K, V, W>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("join");
         self.join_in(default_partitioner::<K>(&[self, other]), other)
     }
 
-    /// [`join`](Self::join) into a count or a partitioner.
+    /// [`join`](Self::join) into a count or a partitioner. Shuffles: each input that lacks that
+    /// partitioner. The result has it.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -45,7 +50,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         &self,
         partitioner: impl IntoPartitioner<K>,
         other: &Rdd<(K, W)>,
-    ) -> Joined<K, V, W> {
+    ) -> Joined<K, V, W>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("join_in");
         let by = partitioner.into_partitioner();
         KeyedInput::pair(self, other, &by).transform(
@@ -70,12 +79,17 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn left_outer_join<W: Data>(&self, other: &Rdd<(K, W)>) -> Joined<K, V, Option<W>> {
+    pub fn left_outer_join<W: Data>(&self, other: &Rdd<(K, W)>) -> Joined<K, V, Option<W>>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("left_outer_join");
         self.left_outer_join_in(default_partitioner::<K>(&[self, other]), other)
     }
 
-    /// [`left_outer_join`](Self::left_outer_join) into a count or a partitioner.
+    /// [`left_outer_join`](Self::left_outer_join) into a count or a partitioner. Shuffles: each
+    /// input that lacks that partitioner. The result has it.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -88,7 +102,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         &self,
         partitioner: impl IntoPartitioner<K>,
         other: &Rdd<(K, W)>,
-    ) -> Joined<K, V, Option<W>> {
+    ) -> Joined<K, V, Option<W>>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("left_outer_join_in");
         let by = partitioner.into_partitioner();
         KeyedInput::pair(self, other, &by).transform(
@@ -113,12 +131,17 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn right_outer_join<W: Data>(&self, other: &Rdd<(K, W)>) -> Joined<K, Option<V>, W> {
+    pub fn right_outer_join<W: Data>(&self, other: &Rdd<(K, W)>) -> Joined<K, Option<V>, W>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("right_outer_join");
         self.right_outer_join_in(default_partitioner::<K>(&[self, other]), other)
     }
 
-    /// [`right_outer_join`](Self::right_outer_join) into a count or a partitioner.
+    /// [`right_outer_join`](Self::right_outer_join) into a count or a partitioner. Shuffles: each
+    /// input that lacks that partitioner. The result has it.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -131,7 +154,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         &self,
         partitioner: impl IntoPartitioner<K>,
         other: &Rdd<(K, W)>,
-    ) -> Joined<K, Option<V>, W> {
+    ) -> Joined<K, Option<V>, W>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("right_outer_join_in");
         let by = partitioner.into_partitioner();
         KeyedInput::pair(self, other, &by).transform(
@@ -156,12 +183,17 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn full_outer_join<W: Data>(&self, other: &Rdd<(K, W)>) -> Joined<K, Option<V>, Option<W>> {
+    pub fn full_outer_join<W: Data>(&self, other: &Rdd<(K, W)>) -> Joined<K, Option<V>, Option<W>>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("full_outer_join");
         self.full_outer_join_in(default_partitioner::<K>(&[self, other]), other)
     }
 
-    /// [`full_outer_join`](Self::full_outer_join) into a count or a partitioner.
+    /// [`full_outer_join`](Self::full_outer_join) into a count or a partitioner. Shuffles: each
+    /// input that lacks that partitioner. The result has it.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -174,7 +206,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         &self,
         partitioner: impl IntoPartitioner<K>,
         other: &Rdd<(K, W)>,
-    ) -> Joined<K, Option<V>, Option<W>> {
+    ) -> Joined<K, Option<V>, Option<W>>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("full_outer_join_in");
         let by = partitioner.into_partitioner();
         KeyedInput::pair(self, other, &by).transform(
@@ -199,12 +235,17 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn semi_join<W: 'static>(&self, other: &Rdd<(K, W)>) -> Self {
+    pub fn semi_join<W: 'static>(&self, other: &Rdd<(K, W)>) -> Self
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("semi_join");
         self.semi_join_in(default_partitioner::<K>(&[self, other]), other)
     }
 
-    /// [`semi_join`](Self::semi_join) into a count or a partitioner.
+    /// [`semi_join`](Self::semi_join) into a count or a partitioner. Shuffles: each input that
+    /// lacks that partitioner. The result has it.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -217,7 +258,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         &self,
         partitioner: impl IntoPartitioner<K>,
         other: &Rdd<(K, W)>,
-    ) -> Self {
+    ) -> Self
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("semi_join_in");
         let by = partitioner.into_partitioner();
         let inputs = KeyedInput::pair(self, &other.map_values(drop), &by);
@@ -241,14 +286,19 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn subtract_by_key<W: 'static>(&self, other: &Rdd<(K, W)>) -> Self {
+    pub fn subtract_by_key<W: 'static>(&self, other: &Rdd<(K, W)>) -> Self
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("subtract_by_key");
         let partitions = self.num_partitions().max(other.num_partitions().min(1));
         let own = self.partitioner().filter(|own| own.num_partitions() == partitions);
         self.subtract_by_key_in(own.unwrap_or(AnyPartitioner::hash(partitions)), other)
     }
 
-    /// [`subtract_by_key`](Self::subtract_by_key) into a count or a partitioner.
+    /// [`subtract_by_key`](Self::subtract_by_key) into a count or a partitioner. Shuffles: each
+    /// input that lacks that partitioner. The result has it.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -261,7 +311,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
         &self,
         partitioner: impl IntoPartitioner<K>,
         other: &Rdd<(K, W)>,
-    ) -> Self {
+    ) -> Self
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("subtract_by_key_in");
         let by = partitioner.into_partitioner();
         let inputs = KeyedInput::pair(self, &other.map_values(drop), &by);

@@ -5,6 +5,10 @@ use serde::{Deserialize, Serialize};
 use crate::{BATCH_ROWS, Data, Error, Operator, Rdd, Result, Rows};
 
 /// A primitive integer of up to 64 bits, or a float.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a number",
+    note = "`map` the rows to a primitive integer of up to 64 bits, or a float"
+)]
 pub trait Number: Data + Copy {
     /// What [`Rdd::sum`] returns: `i64`, `u64` or `f64`.
     type Total;
@@ -58,6 +62,11 @@ pub struct Stats {
 }
 
 impl Stats {
+    /// Their sum, which unlike [`Rdd::sum`] is rounded even for integers.
+    pub fn sum(&self) -> f64 {
+        self.mean * self.count as f64
+    }
+
     /// The variance of the population.
     pub fn variance(&self) -> f64 {
         self.squared_deviations / self.count as f64
@@ -128,8 +137,9 @@ pub struct Histogram {
     pub counts: Vec<u64>,
 }
 
-impl<T: Number> Rdd<T> {
+impl<T: 'static> Rdd<T> {
     /// The sum, as the 64-bit type of the numbers' kind. An integer sum is exact, or else an error.
+    /// Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -137,14 +147,17 @@ impl<T: Number> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn sum(&self) -> Result<T::Total> {
+    pub fn sum(&self) -> Result<T::Total>
+    where
+        T: Number,
+    {
         let _operator = Operator::enter("sum");
         let total =
             self.aggregate(T::Wide::default(), |sum, number| sum + number.widen(), |a, b| a + b)?;
         total.try_into().map_err(|_| Error::invalid("the sum does not fit in 64 bits"))
     }
 
-    /// The count, mean, spread and range in one pass, if there are any numbers.
+    /// The count, mean, spread and range in one pass, if there are any numbers. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -153,7 +166,10 @@ impl<T: Number> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn stats(&self) -> Result<Option<Stats>> {
+    pub fn stats(&self) -> Result<Option<Stats>>
+    where
+        T: Number,
+    {
         let _operator = Operator::enter("stats");
         let parts = self.run((), |(), mut rows, _| {
             let (mut stats, mut buffer) = (None, Vec::new());
@@ -165,7 +181,7 @@ impl<T: Number> Rdd<T> {
         Ok(parts.into_iter().flatten().reduce(Stats::merge))
     }
 
-    /// The mean, if there are any numbers.
+    /// The mean, if there are any numbers. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -173,12 +189,15 @@ impl<T: Number> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn mean(&self) -> Result<Option<f64>> {
+    pub fn mean(&self) -> Result<Option<f64>>
+    where
+        T: Number,
+    {
         let _operator = Operator::enter("mean");
         Ok(self.stats()?.map(|stats| stats.mean))
     }
 
-    /// The variance of the population, if there are any numbers.
+    /// The variance of the population, if there are any numbers. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -186,12 +205,15 @@ impl<T: Number> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn variance(&self) -> Result<Option<f64>> {
+    pub fn variance(&self) -> Result<Option<f64>>
+    where
+        T: Number,
+    {
         let _operator = Operator::enter("variance");
         Ok(self.stats()?.map(|stats| stats.variance()))
     }
 
-    /// The standard deviation of the population, if there are any numbers.
+    /// The standard deviation of the population, if there are any numbers. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -199,12 +221,15 @@ impl<T: Number> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn stdev(&self) -> Result<Option<f64>> {
+    pub fn stdev(&self) -> Result<Option<f64>>
+    where
+        T: Number,
+    {
         let _operator = Operator::enter("stdev");
         Ok(self.variance()?.map(f64::sqrt))
     }
 
-    /// The variance estimated from a sample, if there are two numbers or more.
+    /// The variance estimated from a sample, if there are two numbers or more. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -212,12 +237,16 @@ impl<T: Number> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn sample_variance(&self) -> Result<Option<f64>> {
+    pub fn sample_variance(&self) -> Result<Option<f64>>
+    where
+        T: Number,
+    {
         let _operator = Operator::enter("sample_variance");
         Ok(self.stats()?.and_then(|stats| stats.sample_variance()))
     }
 
-    /// The standard deviation estimated from a sample, if there are two numbers or more.
+    /// The standard deviation estimated from a sample, if there are two numbers or more. Shuffles:
+    /// no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -225,13 +254,17 @@ impl<T: Number> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn sample_stdev(&self) -> Result<Option<f64>> {
+    pub fn sample_stdev(&self) -> Result<Option<f64>>
+    where
+        T: Number,
+    {
         let _operator = Operator::enter("sample_stdev");
         Ok(self.sample_variance()?.map(f64::sqrt))
     }
 
     /// Counts the numbers in `buckets` equal ranges from the least to the greatest. There is one
     /// bucket if all are equal, and none if there are no numbers. NaN or infinity is an error.
+    /// Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -240,23 +273,35 @@ impl<T: Number> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn histogram(&self, buckets: usize) -> Result<Histogram> {
+    pub fn histogram(&self, buckets: usize) -> Result<Histogram>
+    where
+        T: Number,
+    {
         let _operator = Operator::enter("histogram");
         if buckets == 0 {
             return Err(Error::invalid("there must be at least one bucket"));
         }
         let Some(Stats { min, max, .. }) = self.stats()? else { return Ok(Histogram::default()) };
-        if !(max - min).is_finite() {
+        if !(min.is_finite() && max.is_finite()) {
             return Err(Error::invalid(
                 "the numbers include NaN or infinity; use histogram_with_bounds",
             ));
         }
         let buckets = if min == max { 1 } else { buckets };
-        let inner = (0..buckets).map(|at| min + (at as f64 * (max - min)) / buckets as f64);
-        self.histogram_with_bounds(inner.chain([max]))
+        let bound = |at: usize| {
+            let (at, buckets) = (at as f64, buckets as f64);
+            if ((max - min) * buckets).is_finite() {
+                // Spark's formula, so that a number on a bound falls on the same side.
+                min + at * (max - min) / buckets
+            } else {
+                min * (1.0 - at / buckets) + max * (at / buckets)
+            }
+        };
+        self.histogram_with_bounds((0..buckets).map(bound).chain([max]))
     }
 
     /// Counts the numbers between these ascending bounds. Those outside, and NaN, are left out.
+    /// Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -264,10 +309,10 @@ impl<T: Number> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn histogram_with_bounds(
-        &self,
-        bounds: impl IntoIterator<Item = f64>,
-    ) -> Result<Histogram> {
+    pub fn histogram_with_bounds(&self, bounds: impl IntoIterator<Item = f64>) -> Result<Histogram>
+    where
+        T: Number,
+    {
         let _operator = Operator::enter("histogram_with_bounds");
         let bounds: Vec<f64> = bounds.into_iter().collect();
         if bounds.len() < 2 || !bounds.is_sorted() {

@@ -8,8 +8,8 @@ use rdd_shuffle::combine;
 use crate::ship::Closure;
 use crate::{Data, Error, Key, Operator, Origin, Rdd, Result, StorageError};
 
-impl<K: Key, V: Data> Rdd<(K, V)> {
-    /// The rows as a map. Of several values for a key, the last is kept.
+impl<K: 'static, V: 'static> Rdd<(K, V)> {
+    /// The rows as a map. Of several values for a key, the last is kept. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -17,13 +17,17 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn collect_as_map(&self) -> Result<HashMap<K, V>> {
+    pub fn collect_as_map(&self) -> Result<HashMap<K, V>>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("collect_as_map");
         let rows = self.collect()?;
         Origin::here("collect_as_map").on_driver(|| rows.into_iter().collect())
     }
 
-    /// [`reduce_by_key`](Self::reduce_by_key) into a map on the driver, with no shuffle.
+    /// [`reduce_by_key`](Self::reduce_by_key) into a map on the driver. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -35,7 +39,11 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     pub fn reduce_by_key_locally(
         &self,
         f: impl Fn(V, V) -> V + Send + Sync + 'static,
-    ) -> Result<HashMap<K, V>> {
+    ) -> Result<HashMap<K, V>>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("reduce_by_key_locally");
         let f = Arc::new(Closure(f));
         let parts = self.run(f.clone(), |f, rows, task| {
@@ -55,6 +63,7 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     }
 
     /// The values of `key`. Where there is a partitioner, it reads only that key's partition.
+    /// Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -63,14 +72,18 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn lookup(&self, key: &K) -> Result<Vec<V>> {
+    pub fn lookup(&self, key: &(impl ToOwned<Owned = K> + ?Sized)) -> Result<Vec<V>>
+    where
+        K: Key,
+        V: Data,
+    {
         let _operator = Operator::enter("lookup");
         let (origin, partitions) = (Origin::here("lookup"), self.num_partitions());
-        let mut wanted = 0..partitions;
+        let (key, mut wanted) = (key.to_owned(), 0..partitions);
         if let (Some(partitioner), 1..) =
             (self.partitioner().and_then(|any| any.for_key::<K>()), partitions)
         {
-            let partition = origin.on_driver(|| partitioner.partition(key))?;
+            let partition = origin.on_driver(|| partitioner.partition(&key))?;
             if partition >= partitions {
                 let partitioner = format!("{partitioner:?}");
                 return Err(Error::of(
@@ -81,7 +94,7 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
             }
             wanted = partition..partition + 1;
         }
-        let parts = self.run_on(wanted, key.clone(), |key, rows, _| {
+        let parts = self.run_on(wanted, key, |key, rows, _| {
             let key = key.clone();
             rows.filter(move |row| row.0 == key).map(|(_, value)| value).into_vec()
         })?;
@@ -89,8 +102,8 @@ impl<K: Key, V: Data> Rdd<(K, V)> {
     }
 }
 
-impl<K: Key, V: 'static> Rdd<(K, V)> {
-    /// The number of rows with each key.
+impl<K: 'static, V: 'static> Rdd<(K, V)> {
+    /// The number of rows with each key. Shuffles: as [`reduce_by_key`](Self::reduce_by_key) does.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -98,14 +111,17 @@ impl<K: Key, V: 'static> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn count_by_key(&self) -> Result<HashMap<K, u64>> {
+    pub fn count_by_key(&self) -> Result<HashMap<K, u64>>
+    where
+        K: Key,
+    {
         let _operator = Operator::enter("count_by_key");
         self.map_values(|_| 1).reduce_by_key(|a, b| a + b).collect_as_map()
     }
 }
 
-impl<T: Key> Rdd<T> {
-    /// How often each row occurs.
+impl<T: 'static> Rdd<T> {
+    /// How often each row occurs. Shuffles: always.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -113,7 +129,10 @@ impl<T: Key> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn count_by_value(&self) -> Result<HashMap<T, u64>> {
+    pub fn count_by_value(&self) -> Result<HashMap<T, u64>>
+    where
+        T: Key,
+    {
         let _operator = Operator::enter("count_by_value");
         self.map(|row| (row, ())).count_by_key()
     }

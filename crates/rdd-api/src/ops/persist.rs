@@ -3,9 +3,10 @@
 use crate::storage::{Storage, StoragePlan};
 use crate::{AnyRdd, Data, Dependency, Operator, Rdd, Result, StorageLevel};
 
-impl<T: Data> Rdd<T> {
+impl<T: 'static> Rdd<T> {
     /// Keeps each partition of this RDD once it is computed, and returns the RDD. The rows count
     /// against the memory budget, move to disk under pressure, and go when the RDD is dropped.
+    /// Shuffles: no. Keeps the partitioner: yes.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -13,12 +14,15 @@ impl<T: Data> Rdd<T> {
     /// assert_eq!((squares.count()?, squares.max()?), (4, Some(9)));
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
-    pub fn cache(&self) -> Self {
+    pub fn cache(&self) -> Self
+    where
+        T: Data,
+    {
         self.persist(StorageLevel::MemoryAndDisk)
     }
 
     /// [`cache`](Self::cache) at a level of your choice. A change of level drops what was kept,
-    /// except for a checkpoint, which stays as it is.
+    /// except for a checkpoint, which stays as it is. Shuffles: no. Keeps the partitioner: yes.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -27,13 +31,17 @@ impl<T: Data> Rdd<T> {
     /// assert_eq!(ctx.range(0..4).persist(StorageLevel::Disk).storage_level(), Some(StorageLevel::Disk));
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
-    pub fn persist(&self, level: StorageLevel) -> Self {
+    pub fn persist(&self, level: StorageLevel) -> Self
+    where
+        T: Data,
+    {
         self.set_storage(Some(StoragePlan::of::<T>(level)));
         self.clone()
     }
 
     /// Computes this RDD now, keeps it, and cuts its lineage, which frees whatever only its
-    /// ancestors held. Returns the RDD. Use it in loops, so that plans and scratch space stay level.
+    /// ancestors held. Returns the RDD. Use it in loops, so that plans and scratch space stay
+    /// level. Shuffles: no. Keeps the partitioner: yes.
     ///
     /// The rows are kept as [`cache`](Self::cache) keeps them, and do not outlive the context.
     ///
@@ -45,7 +53,10 @@ impl<T: Data> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn checkpoint(&self) -> Result<Self> {
+    pub fn checkpoint(&self) -> Result<Self>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("checkpoint");
         if self.storage_level() != Some(StorageLevel::Disk) {
             self.cache();
@@ -59,7 +70,8 @@ impl<T: Data> Rdd<T> {
 }
 
 impl<T> Rdd<T> {
-    /// Frees the cached rows, keeps no more, and returns the RDD. A checkpoint stays.
+    /// Frees the cached rows, keeps no more, and returns the RDD. A checkpoint stays. Shuffles: no.
+    /// Keeps the partitioner: yes.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;

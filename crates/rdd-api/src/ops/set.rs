@@ -7,7 +7,7 @@ use crate::nodes::{Inputs, KeyedInput};
 use crate::rdd::Role;
 use crate::{IntoPartitioner, Key, Operator, Rdd};
 
-impl<T: Key> Rdd<T> {
+impl<T: 'static> Rdd<T> {
     /// Each row once. Shuffles: unless the input has a partitioner. Keeps the partitioner: yes.
     ///
     /// ```
@@ -16,13 +16,16 @@ impl<T: Key> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn distinct(&self) -> Self {
+    pub fn distinct(&self) -> Self
+    where
+        T: Key,
+    {
         let _operator = Operator::enter("distinct");
         self.distinct_in(self.num_partitions())
     }
 
-    /// [`distinct`](Self::distinct) in `partitions`. With another count than the input's, it
-    /// shuffles and has no partitioner.
+    /// [`distinct`](Self::distinct) in `partitions`. Shuffles: unless the input has a partitioner
+    /// with that count. Keeps the partitioner: only then.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -30,7 +33,10 @@ impl<T: Key> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn distinct_in(&self, partitions: usize) -> Self {
+    pub fn distinct_in(&self, partitions: usize) -> Self
+    where
+        T: Key,
+    {
         let _operator = Operator::enter("distinct_in");
         if self.partitioner().is_none() || partitions != self.num_partitions() {
             return self.as_keys().reduce_by_key_in(partitions, |(), ()| ()).keys();
@@ -50,13 +56,17 @@ impl<T: Key> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn intersection(&self, other: &Self) -> Self {
+    pub fn intersection(&self, other: &Self) -> Self
+    where
+        T: Key,
+    {
         let _operator = Operator::enter("intersection");
         let partitions = self.num_partitions().max(other.num_partitions());
         self.intersection_in(self.context().configured_parallelism().unwrap_or(partitions), other)
     }
 
-    /// [`intersection`](Self::intersection) into a count or a partitioner.
+    /// [`intersection`](Self::intersection) into a count or a partitioner. Shuffles: both inputs.
+    /// Keeps the partitioner: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -64,7 +74,10 @@ impl<T: Key> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn intersection_in(&self, partitioner: impl IntoPartitioner<T>, other: &Self) -> Self {
+    pub fn intersection_in(&self, partitioner: impl IntoPartitioner<T>, other: &Self) -> Self
+    where
+        T: Key,
+    {
         let _operator = Operator::enter("intersection_in");
         let by = partitioner.into_partitioner();
         let inputs = KeyedInput::pair(&self.as_keys(), &other.as_keys(), &by);
@@ -87,12 +100,16 @@ impl<T: Key> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn subtract(&self, other: &Self) -> Self {
+    pub fn subtract(&self, other: &Self) -> Self
+    where
+        T: Key,
+    {
         let _operator = Operator::enter("subtract");
         self.as_keys().subtract_by_key(&other.as_keys()).keys()
     }
 
-    /// [`subtract`](Self::subtract) into a count or a partitioner.
+    /// [`subtract`](Self::subtract) into a count or a partitioner. Shuffles: both inputs. Keeps the
+    /// partitioner: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -100,12 +117,18 @@ impl<T: Key> Rdd<T> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn subtract_in(&self, partitioner: impl IntoPartitioner<T>, other: &Self) -> Self {
+    pub fn subtract_in(&self, partitioner: impl IntoPartitioner<T>, other: &Self) -> Self
+    where
+        T: Key,
+    {
         let _operator = Operator::enter("subtract_in");
         self.as_keys().subtract_by_key_in(partitioner, &other.as_keys()).keys()
     }
 
-    fn as_keys(&self) -> Rdd<(T, ())> {
+    fn as_keys(&self) -> Rdd<(T, ())>
+    where
+        T: Key,
+    {
         self.map(|row| (row, ()))
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::combine::Functions;
 use super::default_partitioner;
 use crate::ship::Closure;
-use crate::{Data, IntoPartitioner, Key, Operator, Origin, Rdd, Result, Rows};
+use crate::{Data, IntoPartitioner, Key, Operator, Origin, Rdd, Result, Rows, SortKey};
 
 /// The first `count` of `rows` in the order of `compare`, holding at most twice as many.
 fn least<T>(
@@ -42,8 +42,8 @@ fn keep_greatest<V: Ord>(mut greatest: Vec<V>, value: V, count: usize) -> Vec<V>
     greatest
 }
 
-impl<T: Data> Rdd<T> {
-    /// The least `count` rows in the order of `compare`, least first.
+impl<T: 'static> Rdd<T> {
+    /// The least `count` rows in the order of `compare`, least first. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -55,7 +55,10 @@ impl<T: Data> Rdd<T> {
         &self,
         count: usize,
         compare: impl Fn(&T, &T) -> Ordering + Send + Sync + 'static,
-    ) -> Result<Vec<T>> {
+    ) -> Result<Vec<T>>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("take_ordered_by");
         let compare = Arc::new(Closure(compare));
         let parts = self.run((count, compare.clone()), |(count, compare), rows, task| {
@@ -65,7 +68,7 @@ impl<T: Data> Rdd<T> {
             .on_driver(|| least(parts.into_iter().flatten(), count, &compare.0))
     }
 
-    /// The greatest `count` rows in the order of `compare`, greatest first.
+    /// The greatest `count` rows in the order of `compare`, greatest first. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -77,12 +80,15 @@ impl<T: Data> Rdd<T> {
         &self,
         count: usize,
         compare: impl Fn(&T, &T) -> Ordering + Send + Sync + 'static,
-    ) -> Result<Vec<T>> {
+    ) -> Result<Vec<T>>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("top_by");
         self.take_ordered_by(count, move |a, b| compare(b, a))
     }
 
-    /// The least `count` rows, least first.
+    /// The least `count` rows, least first. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -92,13 +98,13 @@ impl<T: Data> Rdd<T> {
     #[track_caller]
     pub fn take_ordered(&self, count: usize) -> Result<Vec<T>>
     where
-        T: Ord,
+        T: SortKey,
     {
         let _operator = Operator::enter("take_ordered");
         self.take_ordered_by(count, T::cmp)
     }
 
-    /// The greatest `count` rows, greatest first.
+    /// The greatest `count` rows, greatest first. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -108,13 +114,13 @@ impl<T: Data> Rdd<T> {
     #[track_caller]
     pub fn top(&self, count: usize) -> Result<Vec<T>>
     where
-        T: Ord,
+        T: SortKey,
     {
         let _operator = Operator::enter("top");
         self.top_by(count, T::cmp)
     }
 
-    /// The least row in the order of `compare`, if there are any.
+    /// The least row in the order of `compare`, if there are any. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -125,12 +131,15 @@ impl<T: Data> Rdd<T> {
     pub fn min_by(
         &self,
         compare: impl Fn(&T, &T) -> Ordering + Send + Sync + 'static,
-    ) -> Result<Option<T>> {
+    ) -> Result<Option<T>>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("min_by");
         self.reduce(move |a, b| if compare(&b, &a).is_lt() { b } else { a })
     }
 
-    /// The greatest row in the order of `compare`, if there are any.
+    /// The greatest row in the order of `compare`, if there are any. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -141,12 +150,15 @@ impl<T: Data> Rdd<T> {
     pub fn max_by(
         &self,
         compare: impl Fn(&T, &T) -> Ordering + Send + Sync + 'static,
-    ) -> Result<Option<T>> {
+    ) -> Result<Option<T>>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("max_by");
         self.min_by(move |a, b| compare(b, a))
     }
 
-    /// The row with the least `key`, if there are any.
+    /// The row with the least `key`, if there are any. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -157,12 +169,15 @@ impl<T: Data> Rdd<T> {
     pub fn min_by_key<K: Ord>(
         &self,
         key: impl Fn(&T) -> K + Send + Sync + 'static,
-    ) -> Result<Option<T>> {
+    ) -> Result<Option<T>>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("min_by_key");
         self.min_by(move |a, b| key(a).cmp(&key(b)))
     }
 
-    /// The row with the greatest `key`, if there are any.
+    /// The row with the greatest `key`, if there are any. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -173,12 +188,15 @@ impl<T: Data> Rdd<T> {
     pub fn max_by_key<K: Ord>(
         &self,
         key: impl Fn(&T) -> K + Send + Sync + 'static,
-    ) -> Result<Option<T>> {
+    ) -> Result<Option<T>>
+    where
+        T: Data,
+    {
         let _operator = Operator::enter("max_by_key");
         self.max_by(move |a, b| key(a).cmp(&key(b)))
     }
 
-    /// The least row, if there are any.
+    /// The least row, if there are any. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -188,13 +206,13 @@ impl<T: Data> Rdd<T> {
     #[track_caller]
     pub fn min(&self) -> Result<Option<T>>
     where
-        T: Ord,
+        T: SortKey,
     {
         let _operator = Operator::enter("min");
         self.min_by(T::cmp)
     }
 
-    /// The greatest row, if there are any.
+    /// The greatest row, if there are any. Shuffles: no.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -204,14 +222,14 @@ impl<T: Data> Rdd<T> {
     #[track_caller]
     pub fn max(&self) -> Result<Option<T>>
     where
-        T: Ord,
+        T: SortKey,
     {
         let _operator = Operator::enter("max");
         self.max_by(T::cmp)
     }
 }
 
-impl<K: Key, V: Data + Ord> Rdd<(K, V)> {
+impl<K: 'static, V: 'static> Rdd<(K, V)> {
     /// The greatest `count` values of each key, greatest first. Shuffles and partitions as
     /// [`reduce_by_key`](Self::reduce_by_key) does.
     ///
@@ -222,12 +240,17 @@ impl<K: Key, V: Data + Ord> Rdd<(K, V)> {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     #[track_caller]
-    pub fn top_by_key(&self, count: usize) -> Rdd<(K, Vec<V>)> {
+    pub fn top_by_key(&self, count: usize) -> Rdd<(K, Vec<V>)>
+    where
+        K: Key,
+        V: SortKey,
+    {
         let _operator = Operator::enter("top_by_key");
         self.top_by_key_in(default_partitioner::<K>(&[self]), count)
     }
 
-    /// [`top_by_key`](Self::top_by_key) into a count or a partitioner.
+    /// [`top_by_key`](Self::top_by_key) into a count or a partitioner. Shuffles: unless the input
+    /// has that partitioner. The result has it.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
@@ -239,7 +262,11 @@ impl<K: Key, V: Data + Ord> Rdd<(K, V)> {
         &self,
         partitioner: impl IntoPartitioner<K>,
         count: usize,
-    ) -> Rdd<(K, Vec<V>)> {
+    ) -> Rdd<(K, Vec<V>)>
+    where
+        K: Key,
+        V: SortKey,
+    {
         let _operator = Operator::enter("top_by_key_in");
         let top = Functions::new(
             count,
