@@ -25,5 +25,5 @@ pub mod prelude {
         OrderedFloat, Partitioner, Partitioning, RangePartitioner, Rdd, StorageLevel,
     };
     pub use rdd_executor_local::LocalEngine;
-    pub use rdd_io::{ReadFiles, SaveText};
+    pub use rdd_io::{ReadFiles, SaveFiles};
 }

@@ -1,12 +1,17 @@
 #![doc = include_str!("../README.md")]
 
+mod compression;
 mod error;
-mod lines;
-mod output;
-mod paths;
-mod splits;
-mod text;
+mod folders;
+mod read;
+mod row;
+mod separator;
+mod write;
 
-pub use error::FileError;
-pub use paths::Paths;
-pub use text::{ReadFiles, SaveText};
+pub use compression::Compression;
+pub use error::{FileError, Position};
+pub use read::{BadRecord, BadRecords, FileReader, Paths, ReadFiles};
+pub use write::{FileWriter, SaveFiles};
+
+/// The byte order mark.
+const UTF8_MARK: &str = "\u{feff}";

@@ -1,8 +1,9 @@
 //! From what the user typed to a list of files.
 
+use std::ffi::OsStr;
 use std::fs::{self, File, Metadata};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -16,6 +17,11 @@ use crate::FileError;
 pub trait Paths {
     /// Each path or pattern.
     fn to_paths(&self) -> Vec<PathBuf>;
+
+    /// The files that a source would read, in its order.
+    fn files(&self) -> Result<Vec<PathBuf>, FileError> {
+        Ok(list(&self.to_paths())?.into_iter().map(|file| file.path).collect())
+    }
 }
 
 macro_rules! one_path {
@@ -65,11 +71,15 @@ pub struct InputFile {
 impl InputFile {
     pub fn open(&self) -> Result<File, FileError> {
         let file = File::open(&self.path).map_err(FileError::io(&self.path))?;
-        self.check_unchanged(&file).map(|()| file)
+        self.compare(file.metadata()).map(|()| file)
     }
 
-    pub fn check_unchanged(&self, file: &File) -> Result<(), FileError> {
-        let now = file.metadata().map_err(FileError::io(&self.path))?;
+    pub fn check_unchanged(&self) -> Result<(), FileError> {
+        self.compare(fs::metadata(&self.path))
+    }
+
+    fn compare(&self, now: io::Result<Metadata>) -> Result<(), FileError> {
+        let now = now.map_err(FileError::io(&self.path))?;
         if (now.len(), now.modified().ok()) == (self.len, self.modified) {
             return Ok(());
         }
@@ -78,6 +88,9 @@ impl InputFile {
 }
 
 pub fn list(paths: &[PathBuf]) -> Result<Vec<InputFile>, FileError> {
+    if paths.is_empty() {
+        return Err(FileError::NoMatch("an empty list of paths".into()));
+    }
     let mut files = Vec::new();
     for path in paths {
         // A name that exists is taken as it is, whatever characters it has.
@@ -100,7 +113,13 @@ fn expand(pattern: &Path) -> Result<Vec<PathBuf>, FileError> {
     let unreadable =
         |error: glob::GlobError| FileError::Io { path: error.path().into(), source: error.into() };
     let matches: Vec<PathBuf> = matches.collect::<Result<_, _>>().map_err(unreadable)?;
-    Ok(matches.into_iter().filter(|path| is_hidden(pattern) || !is_hidden(path)).collect())
+    // A hidden name counts only where the pattern spells it out.
+    let hidden = |path: &Path| {
+        let is_hidden =
+            |part: &Component| matches!(part, Component::Normal(name) if is_hidden(name));
+        path.components().filter(is_hidden).count()
+    };
+    Ok(matches.into_iter().filter(|path| hidden(path) <= hidden(pattern)).collect())
 }
 
 fn add(path: &Path, files: &mut Vec<InputFile>) -> Result<(), FileError> {
@@ -110,10 +129,10 @@ fn add(path: &Path, files: &mut Vec<InputFile>) -> Result<(), FileError> {
         let entries =
             fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let mut entries: Vec<PathBuf> = entries.map_err(&failed)?;
-        entries.sort();
+        entries.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
         return entries
             .iter()
-            .filter(|entry| !is_hidden(entry))
+            .filter(|entry| !entry.file_name().is_some_and(is_hidden))
             .try_for_each(|entry| add(entry, files));
     }
     if !metadata.is_file() {
@@ -127,7 +146,8 @@ fn add(path: &Path, files: &mut Vec<InputFile>) -> Result<(), FileError> {
     Ok(())
 }
 
-fn is_hidden(path: &Path) -> bool {
-    path.file_name()
-        .is_some_and(|name| matches!(name.as_encoded_bytes().first(), Some(b'_' | b'.')))
+/// Spark's rule, under which `_name=value` is a folder of data.
+fn is_hidden(name: &OsStr) -> bool {
+    let name = name.as_encoded_bytes();
+    name.starts_with(b".") || (name.starts_with(b"_") && !name.contains(&b'='))
 }

@@ -1,0 +1,157 @@
+//! Shows a record to serde as a map, a sequence or its only value.
+
+use std::slice;
+
+use serde::de::value::StrDeserializer;
+use serde::de::{DeserializeSeed, MapAccess, SeqAccess, Visitor};
+use serde::{Deserializer, forward_to_deserialize_any};
+
+use super::layout::{Column, Source};
+use super::{Cells, Layout, RowError, TextCell};
+
+pub struct Row<'a, C> {
+    layout: &'a Layout,
+    unread: slice::Iter<'a, Column>,
+    cells: &'a C,
+}
+
+impl<'a, 'de, C: Cells<'de>> Row<'a, C> {
+    #[inline]
+    pub fn new(layout: &'a Layout, cells: &'a C) -> Self {
+        Self { layout, unread: layout.columns.iter(), cells }
+    }
+
+    #[inline(always)]
+    fn next<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, RowError> {
+        let Some(Column { name, source }) = self.unread.next() else {
+            return Err(self.wrong_width("more"));
+        };
+        match source {
+            Source::Cell(cell) => self.cells.read(*cell, seed),
+            Source::Folder(value) => outside_file(value, seed),
+            Source::Absent => outside_file("", seed),
+        }
+        .map_err(|error| error.in_column(name))
+    }
+
+    #[inline]
+    fn end<R>(&self, row: R) -> Result<R, RowError> {
+        if self.unread.len() == 0 { Ok(row) } else { Err(self.wrong_width("fewer")) }
+    }
+
+    #[cold]
+    fn wrong_width(&self, needed: &str) -> RowError {
+        let width = self.layout.columns.len();
+        RowError::new(format_args!(
+            "the record has {width} fields, and the row type takes {needed}"
+        ))
+    }
+}
+
+#[inline(never)]
+fn outside_file<'de, S: DeserializeSeed<'de>>(text: &str, seed: S) -> Result<S::Value, RowError> {
+    seed.deserialize(TextCell { text, decimal_comma: false })
+}
+
+impl<'de, C: Cells<'de>> MapAccess<'de> for Row<'_, C> {
+    type Error = RowError;
+
+    #[inline(always)]
+    fn next_key_seed<K: DeserializeSeed<'de>>(
+        &mut self,
+        seed: K,
+    ) -> Result<Option<K::Value>, RowError> {
+        let column = self.unread.as_slice().first();
+        column.map(|column| seed.deserialize(StrDeserializer::new(&column.name))).transpose()
+    }
+
+    #[inline(always)]
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, RowError> {
+        self.next(seed)
+    }
+}
+
+impl<'de, C: Cells<'de>> SeqAccess<'de> for Row<'_, C> {
+    type Error = RowError;
+
+    #[inline(always)]
+    fn next_element_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, RowError> {
+        if self.unread.len() == 0 { Ok(None) } else { self.next(seed).map(Some) }
+    }
+
+    fn size_hint(&self) -> Option<usize> {
+        Some(self.unread.len())
+    }
+}
+
+/// Methods that pass the call on to the record's only cell.
+macro_rules! only_cell {
+    ($($method:ident($($name:ident: $type:ty),*))*) => {$(
+        fn $method<V: Visitor<'de>>(mut self, $($name: $type,)* visitor: V) -> Result<V::Value, RowError> {
+            struct Call<V> { $($name: $type,)* visitor: V }
+            impl<'de, V: Visitor<'de>> DeserializeSeed<'de> for Call<V> {
+                type Value = V::Value;
+                fn deserialize<D: Deserializer<'de>>(self, cell: D) -> Result<V::Value, D::Error> {
+                    cell.$method($(self.$name,)* self.visitor)
+                }
+            }
+            let row = self.next(Call { $($name,)* visitor })?;
+            self.end(row)
+        }
+    )*};
+}
+
+impl<'de, C: Cells<'de>> Deserializer<'de> for Row<'_, C> {
+    type Error = RowError;
+
+    #[inline]
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, RowError> {
+        if self.layout.has_names { visitor.visit_map(self) } else { self.deserialize_seq(visitor) }
+    }
+
+    #[inline]
+    fn deserialize_seq<V: Visitor<'de>>(mut self, visitor: V) -> Result<V::Value, RowError> {
+        let row = visitor.visit_seq(&mut self)?;
+        self.end(row)
+    }
+
+    #[inline]
+    fn deserialize_tuple<V: Visitor<'de>>(
+        self,
+        _: usize,
+        visitor: V,
+    ) -> Result<V::Value, RowError> {
+        self.deserialize_seq(visitor)
+    }
+
+    #[inline]
+    fn deserialize_tuple_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: usize,
+        visitor: V,
+    ) -> Result<V::Value, RowError> {
+        self.deserialize_seq(visitor)
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        visitor: V,
+    ) -> Result<V::Value, RowError> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    only_cell! {
+        deserialize_bool() deserialize_i8() deserialize_i16() deserialize_i32() deserialize_i64()
+        deserialize_i128() deserialize_u8() deserialize_u16() deserialize_u32() deserialize_u64()
+        deserialize_u128() deserialize_f32() deserialize_f64() deserialize_char() deserialize_str()
+        deserialize_string() deserialize_bytes() deserialize_byte_buf() deserialize_option()
+        deserialize_enum(name: &'static str, variants: &'static [&'static str])
+    }
+
+    forward_to_deserialize_any! { map struct unit unit_struct identifier ignored_any }
+}

@@ -1,0 +1,86 @@
+//! CSV and TSV. `csv-core` says what needs quotes, and escapes it.
+
+mod record;
+
+use csv_core::{Writer, WriterBuilder};
+use rdd_api::BoxError;
+use serde::{Deserialize, Serialize};
+
+use self::record::{Names, Record};
+use super::lines::LineFormat;
+use crate::UTF8_MARK;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Csv {
+    separator: u8,
+    header: bool,
+    for_spreadsheets: bool,
+    #[serde(skip)]
+    quoting: Writer,
+    #[serde(skip)]
+    names: Names,
+}
+
+impl Csv {
+    pub fn new(separator: u8, header: bool, for_spreadsheets: bool) -> Self {
+        Self {
+            separator,
+            header,
+            for_spreadsheets,
+            quoting: Writer::new(),
+            names: Names::default(),
+        }
+    }
+
+    #[inline]
+    fn push_text(&self, text: &str, out: &mut Vec<u8>) {
+        if self.for_spreadsheets && would_be_evaluated(text) {
+            return self.push_field(format!("'{text}").as_bytes(), out);
+        }
+        self.push_field(text.as_bytes(), out);
+    }
+
+    #[inline]
+    fn push_field(&self, field: &[u8], out: &mut Vec<u8>) {
+        // Unquoted at the top of a file, U+FEFF would be taken for a byte order mark.
+        if !self.quoting.should_quote(field) && !field.starts_with(UTF8_MARK.as_bytes()) {
+            return out.extend_from_slice(field);
+        }
+        out.push(b'"');
+        let start = out.len();
+        out.resize(start + 2 * field.len(), 0);
+        let (_, _, written) = csv_core::quote(field, &mut out[start..], b'"', b'\\', true);
+        out.truncate(start + written);
+        out.push(b'"');
+    }
+}
+
+fn would_be_evaluated(text: &str) -> bool {
+    text.trim_start().starts_with(['=', '+', '-', '@'])
+        || text.starts_with(['\t', '\r'])
+        || text.trim().parse::<f64>().is_ok_and(f64::is_finite)
+}
+
+impl<T: Serialize> LineFormat<T> for Csv {
+    fn extension(&self) -> &'static str {
+        if self.separator == b'\t' { ".tsv" } else { ".csv" }
+    }
+
+    fn header(&mut self, first: &T) -> Result<Vec<u8>, BoxError> {
+        self.quoting = WriterBuilder::new().delimiter(self.separator).build();
+        Record::write(self, first, &mut Vec::new())?;
+        self.names.are_known = true;
+        let mut header = if self.for_spreadsheets { UTF8_MARK.into() } else { Vec::new() };
+        if self.header && !self.names.all.is_empty() {
+            let names = self.names.all.clone();
+            Record::write(self, &names, &mut header)?;
+            header.push(b'\n');
+        }
+        Ok(header)
+    }
+
+    #[inline]
+    fn append(&mut self, row: &T, out: &mut Vec<u8>) -> Result<(), BoxError> {
+        Ok(Record::write(self, row, out)?)
+    }
+}
