@@ -25,7 +25,7 @@ pub mod prelude {
         OrderedFloat, Partitioner, Partitioning, RangePartitioner, Rdd, SortKey, StorageLevel,
     };
     pub use rdd_executor_local::LocalEngine;
-    pub use rdd_io::{ReadFiles, SaveText};
+    pub use rdd_io::{ReadFiles, SaveFiles};
 }
 
 /// Runs the code in the README and in the manual as tests.
