@@ -12,6 +12,8 @@
 //! ```
 
 pub use rdd_api::*;
+#[cfg(feature = "dask")]
+pub use rdd_executor_dask as dask;
 pub use rdd_executor_local::{LocalEngine, ThreadPool};
 pub use rdd_io as io;
 pub use rdd_partitioner as partitioner;
