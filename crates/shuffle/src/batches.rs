@@ -1,6 +1,7 @@
 use std::collections::VecDeque;
 use std::mem::needs_drop;
 
+use crate::usage::Gauge;
 use crate::{BoxError, Data, weigh};
 
 /// The usual number of rows in a batch: enough to hide a dynamic call, few enough to stay in cache.
@@ -238,6 +239,7 @@ impl<T: 'static> Batches<T> {
 pub struct Paced<T> {
     input: Batches<T>,
     max: usize,
+    gauge: Gauge,
 }
 
 impl<T: Data> Paced<T> {
@@ -245,7 +247,7 @@ impl<T: Data> Paced<T> {
     pub fn new(input: Batches<T>) -> Self {
         // Rows that own memory may be of any size, so the first batch is small.
         let max = if needs_drop::<T>() { 16 } else { rows_per_batch(size_of::<T>()) };
-        Self { input, max }
+        Self { input, max, gauge: Gauge::default() }
     }
 
     /// Appends a batch, and returns its estimated size in memory.
@@ -259,7 +261,7 @@ impl<T: Data> Paced<T> {
     pub fn fill_up_to(&mut self, out: &mut Vec<T>, limit: usize) -> Result<bool, BoxError> {
         let mut held = 0;
         while let Some(bytes) = self.fill(out)? {
-            held += bytes;
+            held = self.gauge.set(held + bytes);
             if held > limit {
                 return Ok(false);
             }

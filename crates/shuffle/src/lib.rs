@@ -14,6 +14,7 @@ mod row;
 mod shuffle;
 mod sort_shuffle;
 mod stored;
+mod usage;
 mod workspace;
 
 pub use backend::{Block, BlockReader, BlockStore, BlockWriter, ShuffleBackend, StoreSpec};
@@ -30,4 +31,5 @@ pub use pieces::Pieces;
 pub use row::{Data, Key, SortKey};
 pub use shuffle::{Layout, MapOutput, Shuffle};
 pub use sort_shuffle::{ScratchUsage, SortShuffle};
+pub use usage::Usage;
 pub use workspace::{Cancellation, Workspace};

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use crate::usage::CountedStore;
 use crate::{BlockStore, Codec, Error, MemoryBudget, Result, ShuffleBackend, StoreSpec};
 
 /// Below this an operator would split its input without end, to no one's gain.
@@ -98,7 +99,8 @@ impl Workspace {
         buckets: usize,
     ) -> Arc<dyn BlockStore> {
         let on_disk = self.shuffle_on_disk;
-        self.backend.create(StoreSpec { shuffle: Some(id), maps, buckets, on_disk })
+        let spec = StoreSpec { shuffle: Some(id), maps, buckets, on_disk };
+        Arc::new(CountedStore(self.backend.create(spec)))
     }
 
     pub(crate) fn private_store(&self, buckets: usize, on_disk: bool) -> Arc<dyn BlockStore> {

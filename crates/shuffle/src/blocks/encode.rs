@@ -3,6 +3,7 @@ use std::ops::Range;
 
 use super::narrow::narrow;
 use super::{BLOCK_BYTES, NARROWED, split_block};
+use crate::usage::Gauge;
 use crate::{Batches, Block, BoxError, Codec, Data, Error, Paced, Result, Workspace};
 
 /// The most that is gathered before the backend gets it: more would leave the processor's cache.
@@ -16,6 +17,7 @@ pub struct BlockEncoder<T> {
     narrowed: Vec<u8>,
     /// The bytes in all buckets.
     held: usize,
+    gauge: Gauge,
     codec: Codec,
     largest_row: usize,
     type_is_checked: bool,
@@ -43,6 +45,7 @@ impl<T: Data> BlockEncoder<T> {
             sealed: Vec::new(),
             narrowed: Vec::new(),
             held: 0,
+            gauge: Gauge::default(),
             codec: workspace.codec(),
             largest_row: workspace.budget().total().min(u32::MAX as usize - 2 * BLOCK_BYTES),
             type_is_checked: false,
@@ -98,7 +101,7 @@ impl<T: Data> BlockEncoder<T> {
                 self.sealed.push((number, bucket.seal()));
             }
         }
-        self.held += added;
+        self.held = self.gauge.set(self.held + added);
         Ok(())
     }
 

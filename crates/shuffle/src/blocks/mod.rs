@@ -19,3 +19,7 @@ fn split_block(block: &[u8]) -> (&[u8], u32) {
     let (body, trailer) = block.split_last_chunk().expect("a backend returns blocks as written");
     (body, u32::from_le_bytes(*trailer))
 }
+
+pub fn rows_in_block(block: &[u8]) -> u64 {
+    (split_block(block).1 & !NARROWED).into()
+}

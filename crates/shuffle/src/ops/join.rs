@@ -9,6 +9,7 @@ use super::{piece_memory, table_hash};
 use crate::batches::Paced;
 use crate::pieces::Worklist;
 use crate::stored::StoredRows;
+use crate::usage::Gauge;
 use crate::{BatchSource, Batches, BoxError, Data, Key, Pieces, Workspace};
 
 type Keyed<K, V> = Pieces<Batches<(K, V)>>;
@@ -100,16 +101,17 @@ struct Side<T> {
     input: Paced<T>,
     rows: Vec<T>,
     bytes: usize,
+    gauge: Gauge,
 }
 
 impl<T: Data> Side<T> {
     fn new(input: Batches<T>) -> Self {
-        Self { input: Paced::new(input), rows: Vec::new(), bytes: 0 }
+        Self { input: Paced::new(input), rows: Vec::new(), bytes: 0, gauge: Gauge::default() }
     }
 
     fn read_more(&mut self) -> Result<bool, BoxError> {
         let added = self.input.fill(&mut self.rows)?;
-        self.bytes += added.unwrap_or(0);
+        self.bytes = self.gauge.set(self.bytes + added.unwrap_or(0));
         Ok(added.is_some())
     }
 

@@ -8,6 +8,7 @@ use hashbrown::HashTable;
 use super::table_hash;
 use crate::batches::Paced;
 use crate::codec::weigh_each;
+use crate::usage::Gauge;
 use crate::{Batches, BoxError, Data, Key};
 
 pub struct CombineTable<K, C> {
@@ -18,6 +19,7 @@ pub struct CombineTable<K, C> {
     /// What the entries owned on the heap when `rows` was `measured_rows`.
     measured_heap: usize,
     measured_rows: usize,
+    gauge: Gauge,
 }
 
 /// A stream to combine, with the buffer that it is read through.
@@ -47,7 +49,14 @@ impl<T: Data> Feed<T> {
 impl<K: Key, C: Data> CombineTable<K, C> {
     pub fn new() -> Self {
         let (entries, hashes) = (HashTable::new(), Vec::new());
-        Self { entries, hashes, rows: 0, measured_heap: 0, measured_rows: 0 }
+        Self {
+            entries,
+            hashes,
+            rows: 0,
+            measured_heap: 0,
+            measured_rows: 0,
+            gauge: Gauge::default(),
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -99,7 +108,7 @@ impl<K: Key, C: Data> CombineTable<K, C> {
     pub fn exceeds(&mut self, limit: usize) -> bool {
         let slots = 2 * self.len() * (size_of::<(K, C)>() + 1);
         if !needs_drop::<(K, C)>() {
-            return slots > limit;
+            return self.gauge.set(slots) > limit;
         }
         let growth = self.rows as f64 / self.measured_rows.max(1) as f64;
         let may_exceed = slots + (self.measured_heap as f64 * growth) as usize > limit;
@@ -108,7 +117,7 @@ impl<K: Key, C: Data> CombineTable<K, C> {
             self.measured_heap = weigh_each(self.entries.iter()) - inline;
             self.measured_rows = self.rows;
         }
-        slots + self.measured_heap > limit
+        self.gauge.set(slots + self.measured_heap) > limit
     }
 
     /// Empties the table, which keeps its room.

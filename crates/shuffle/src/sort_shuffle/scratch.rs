@@ -147,6 +147,7 @@ impl ScratchFile {
             return Err(self.failed(io::Error::new(io::ErrorKind::QuotaExceeded, cause)));
         }
         self.scratch.peak_bytes.fetch_max(total, Relaxed);
+        crate::Usage::count(|usage| usage.spilled_bytes += added);
         file.write_all(bytes).map_err(|error| self.failed(error))
     }
 
