@@ -2,12 +2,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread::available_parallelism;
 
-use rdd_api::{Codec, Context, Result, StorageError, Workspace};
+use rdd_api::{Codec, Context, Result, Setting, StorageError, Workspace};
 use rdd_scheduler::DagScheduler;
 use rdd_shuffle::{MemoryBudget, SortShuffle};
 
-use crate::ThreadPool;
-use crate::settings::{self, Setting};
+use crate::{ThreadPool, settings};
 
 /// Starts a [`Context`] that runs on this machine.
 ///

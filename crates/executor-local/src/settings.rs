@@ -1,44 +1,11 @@
-//! A setting comes from the builder, else from the environment, else from a default.
+//! How settings are written, and their defaults.
 
 use std::env;
-use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
-use rdd_api::{Codec, Error, Result};
+use rdd_api::{Codec, Result, Setting};
 use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
-
-/// A value, and the name under which the user gave it.
-pub struct Setting<T> {
-    pub value: Option<T>,
-    name: &'static str,
-}
-
-impl<T> Setting<T> {
-    /// `names` are the builder method's and the environment variable's.
-    pub fn read(
-        given: Option<T>,
-        names: [&'static str; 2],
-        parse: fn(&str) -> Result<T, String>,
-    ) -> Result<Self> {
-        let [method, variable] = names;
-        if given.is_some() {
-            return Ok(Self { value: given, name: method });
-        }
-        let mut setting = Self { value: None, name: variable };
-        if let Some(text) = env::var_os(variable).filter(|text| !text.is_empty()) {
-            let text = text.to_str().ok_or_else(|| setting.bad("it is not UTF-8"))?;
-            let value = parse(text.trim())
-                .map_err(|expected| setting.bad(format!("{text:?} is not {expected}")))?;
-            setting.value = Some(value);
-        }
-        Ok(setting)
-    }
-
-    pub fn bad(&self, reason: impl Display) -> Error {
-        Error::Setting { name: self.name.into(), reason: reason.to_string() }
-    }
-}
 
 /// A setting that must be at least 1.
 pub fn count(given: Option<usize>, names: [&'static str; 2]) -> Result<Setting<usize>> {

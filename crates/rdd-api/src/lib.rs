@@ -11,6 +11,7 @@ mod plan;
 mod rdd;
 mod rows;
 mod run;
+mod setting;
 mod shared;
 mod ship;
 mod shuffle_dependency;
@@ -23,6 +24,7 @@ pub use error::{Cause, Error, Result};
 pub use ops::{Emitter, Histogram, LocalIterator, Number, Stats};
 pub use ordered_float::OrderedFloat;
 pub use origin::{Operator, Origin};
+pub use plan::ShuffleReason;
 pub use rdd::{AnyRdd, Rdd};
 pub use rdd_partitioner::{
     AnyPartitioner, Direction, HashPartitioner, IntoPartitioner, Partitioner, PartitionerRecipe,
@@ -30,10 +32,13 @@ pub use rdd_partitioner::{
 };
 pub use rdd_shuffle::{
     BATCH_ROWS, BatchSource, Batches, BoxError, Cancellation, Codec, Data, Error as StorageError,
-    Key, SortKey, StorageLevel, Workspace,
+    Key, SortKey, StorageLevel, Usage, Workspace,
 };
 pub use rows::Rows;
-pub use run::{Job, Scheduler, Stage, Task, TaskContext, TaskOutput, TaskValue};
+pub use run::{
+    Job, RddMetrics, Scheduler, Stage, Task, TaskContext, TaskMetrics, TaskOutput, TaskValue,
+};
+pub use setting::Setting;
 pub use shared::{Accumulator, Broadcast};
 pub use ship::{LoadedStage, Recipe, Worker};
 pub use shuffle_dependency::{Aggregation, Provenance, ShuffleDependency};

@@ -49,6 +49,8 @@ pub(crate) struct Header {
     pub partitioner: Option<AnyPartitioner>,
     /// The operators that hold rows, on the longest narrow path that ends here.
     pub holders: usize,
+    /// Whether it has no parents. A worker cannot tell, as its RDDs end at a shuffle.
+    pub is_source: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,6 +90,7 @@ impl AnyRdd {
             num_partitions: compute.num_partitions(),
             partitioner: compute.partitioner(),
             holders: upstream.unwrap_or(0) + usize::from(role != Role::Streams),
+            is_source: dependencies.is_empty(),
             ..Header::empty(context, kind)
         };
         let failure = dependencies.iter().find_map(|dependency| dependency.check(context).err());
@@ -188,6 +191,7 @@ impl Header {
             num_partitions: 0,
             partitioner: None,
             holders: 0,
+            is_source: false,
         }
     }
 }

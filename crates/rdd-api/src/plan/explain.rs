@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
 use crate::rdd::Role;
-use crate::{AnyPartitioner, AnyRdd, Dependency, ShuffleDependency};
+use crate::{AnyRdd, Dependency, ShuffleDependency};
 
 impl AnyRdd {
     /// The stages that compute this RDD, and why each by-key operator shuffles or does not.
@@ -82,7 +82,7 @@ impl Plan {
                     writeln!(
                         self.text,
                         "    {input}shuffles: {} (from stage {stage})",
-                        why_wide(rdd, shuffle)
+                        shuffle.reason()
                     )?;
                 }
                 (_, Some(partitioner)) if rdd.0.header.role == Role::ByKey => {
@@ -103,39 +103,4 @@ fn label(rdd: &AnyRdd) -> String {
     let is_kept = rdd.storage_level().is_some();
     let kept = if rdd.lineage().is_none() { ", a checkpoint" } else { ", cached" };
     format!("{}{name}{}", rdd.origin(), if is_kept { kept } else { "" })
-}
-
-fn why_wide(rdd: &AnyRdd, shuffle: &ShuffleDependency) -> String {
-    let (wanted, input) = (shuffle.partitioner(), shuffle.parent());
-    let operator = rdd.origin().operator();
-    if operator == "repartition" || operator.starts_with("sort_by") {
-        return format!("{operator} always does");
-    }
-    if let Some(has) = input.partitioner() {
-        let other = if format!("{has:?}") == format!("{wanted:?}") { "another " } else { "" };
-        return format!("its rows are in {has:?}, and it needs {other}{wanted:?}");
-    }
-    let Some((dropper, dropped)) = last_drop(input) else {
-        return "its rows have no partitioner".into();
-    };
-    let advice = match dropper.origin().operator() {
-        "map" => "; map_values would keep it",
-        "flat_map" | "flat_map_into" | "filter_map" => "; flat_map_values would keep it",
-        "map_partitions" => "; map_partitions_keeping_keys would keep it",
-        "union" => "; a union keeps only a partitioner that all its inputs have",
-        _ => "",
-    };
-    format!("the {} dropped {dropped:?}{advice}", dropper.origin())
-}
-
-/// The latest RDD in this stage that has no partitioner though its parent has one.
-fn last_drop(rdd: &AnyRdd) -> Option<(AnyRdd, AnyPartitioner)> {
-    let mut last = None;
-    rdd.walk(|child, dependency| {
-        if !dependency.is_shuffle() && last.is_none() {
-            last = dependency.parent().partitioner().map(|dropped| (child.clone(), dropped));
-        }
-        !dependency.is_shuffle() && last.is_none()
-    });
-    last
 }

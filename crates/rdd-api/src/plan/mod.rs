@@ -2,3 +2,6 @@
 
 mod debug_string;
 mod explain;
+mod reason;
+
+pub use reason::ShuffleReason;

@@ -1,8 +1,10 @@
 //! Opens a partition, and stands between its stream and the reader. Once a batch, the guard checks
-//! for cancellation, grows the stack, and names the operator in whatever goes wrong.
+//! for cancellation, grows the stack, counts rows, and names the operator in whatever goes wrong.
 
 use std::any::Any;
+use std::cell::Cell;
 
+use super::metrics::Supply;
 use super::with_stack;
 use crate::storage::typed;
 use crate::{AnyRdd, BatchSource, Batches, BoxError, Compute, Error, Rdd, Result, TaskContext};
@@ -15,13 +17,16 @@ impl<T: 'static> Rdd<T> {
             partition,
             task: task.for_holder(self.0.header.holders),
         };
+        let supply = Cell::new(Supply::Cache);
+        let compute = || {
+            supply.set(if self.0.header.is_source { Supply::Source } else { Supply::Parents });
+            self.compute(&site)
+        };
         let rows = site.protect(|| match self.storage() {
-            None => self.compute(&site),
-            Some(storage) => {
-                storage.read(partition, task, &|| Ok(Box::new(self.compute(&site)?))).map(typed)
-            }
+            None => compute(),
+            Some(storage) => storage.read(partition, task, &|| Ok(Box::new(compute()?))).map(typed),
         })?;
-        Ok(Batches::new(Guard { rows, site }))
+        Ok(Batches::new(Guard { rows, site, supply: Some(supply.get()), count: 0 }))
     }
 
     fn compute(&self, site: &Site) -> Result<Batches<T>, BoxError> {
@@ -32,7 +37,7 @@ impl<T: 'static> Rdd<T> {
         let rows = compute.compute(site.partition, &site.task)?;
         // The cache must never keep the rows of a closure that hid its input's failure.
         Ok(if self.storage().is_some() {
-            Batches::new(Guard { rows, site: site.clone() })
+            Batches::new(Guard { rows, site: site.clone(), supply: None, count: 0 })
         } else {
             rows
         })
@@ -51,6 +56,10 @@ impl Site {
     fn protect<R>(&self, work: impl FnOnce() -> Result<R, BoxError>) -> Result<R> {
         let result = self.task.protect(self.rdd.origin(), self.partition, work);
         result.inspect_err(|error| self.forget_if_lost(error))
+    }
+
+    fn count(&self, supply: Supply, rows: usize) {
+        self.task.metrics().borrow_mut().count_partition(self.rdd.id(), supply, rows as u64);
     }
 
     /// A cached partition whose file is damaged is computed again when the task is.
@@ -72,11 +81,17 @@ impl Site {
 struct Guard<T: 'static> {
     rows: Batches<T>,
     site: Site,
+    /// `None` on the way into the cache. Those rows are counted as they come out.
+    supply: Option<Supply>,
+    count: usize,
 }
 
 impl<T> BatchSource<T> for Guard<T> {
     fn fill(&mut self, out: &mut Vec<T>, max: usize) -> Result<bool, BoxError> {
-        Ok(self.site.protect(|| self.rows.fill(out, max))?)
+        let before = out.len();
+        let more = self.site.protect(|| self.rows.fill(out, max))?;
+        self.count += out.len().saturating_sub(before);
+        Ok(more)
     }
 
     fn lend<'a>(
@@ -85,7 +100,9 @@ impl<T> BatchSource<T> for Guard<T> {
         max: usize,
     ) -> Result<Option<&'a [T]>, BoxError> {
         let rows = &mut self.rows;
-        Ok(self.site.protect(move || rows.lend(buffer, max))?)
+        let batch = self.site.protect(move || rows.lend(buffer, max))?;
+        self.count += batch.map_or(0, <[T]>::len);
+        Ok(batch)
     }
 }
 
@@ -93,5 +110,8 @@ impl<T> Drop for Guard<T> {
     fn drop(&mut self) {
         let rows = std::mem::replace(&mut self.rows, Batches::empty());
         with_stack(|| drop(rows));
+        if let Some(supply) = self.supply {
+            self.site.count(supply, self.count);
+        }
     }
 }

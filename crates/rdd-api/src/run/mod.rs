@@ -2,6 +2,7 @@
 
 mod guard;
 mod job;
+mod metrics;
 mod stage;
 mod task;
 mod task_context;
@@ -11,6 +12,7 @@ use std::cell::RefCell;
 use std::thread::LocalKey;
 
 pub use job::{Job, Scheduler};
+pub use metrics::{RddMetrics, TaskMetrics};
 pub use stage::Stage;
 pub(crate) use task::TaskSpec;
 pub use task::{Task, TaskOutput, TaskValue};

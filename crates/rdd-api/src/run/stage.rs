@@ -71,7 +71,7 @@ impl Stage {
         output: TaskOutput,
         provenance: Provenance,
     ) -> Result<Option<TaskValue>> {
-        let TaskOutput { value, updates } = output;
+        let TaskOutput { value, updates, .. } = output;
         if self.shuffle().is_none_or(|shuffle| shuffle.record(partition, *value.get(), provenance))
         {
             self.origin().on_driver(|| updates.apply())?;

@@ -1,10 +1,11 @@
 use std::any::Any;
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
 use super::Work;
 use crate::shared::Updates;
-use crate::{Cancellation, Context, Origin, Result, Stage, TaskContext};
+use crate::{Cancellation, Context, Origin, Result, Stage, TaskContext, TaskMetrics, Usage};
 
 /// One partition of one stage, ready to run.
 #[derive(Debug)]
@@ -25,6 +26,7 @@ pub(crate) struct TaskSpec {
 pub struct TaskOutput {
     pub(crate) value: TaskValue,
     pub(crate) updates: Updates,
+    pub(crate) metrics: TaskMetrics,
 }
 
 /// One partition's part of an action's result. Only the action knows its type.
@@ -66,9 +68,19 @@ impl TaskSpec {
         cancellation: Cancellation,
     ) -> Result<TaskOutput> {
         let task = TaskContext::new(context, self, cancellation);
-        let (value, updates) =
-            Updates::gather(|| task.protect(origin, self.partition, || work.run(&task)));
-        Ok(TaskOutput { value: value?, updates: updates.settled() })
+        let started = Instant::now();
+        let ((value, updates), usage) = Usage::measure(|| {
+            Updates::gather(|| task.protect(origin, self.partition, || work.run(&task)))
+        });
+        let metrics = task.metrics().take().finished(started.elapsed(), usage);
+        Ok(TaskOutput { value: value?, updates: updates.settled(), metrics })
+    }
+}
+
+impl TaskOutput {
+    /// What the task did.
+    pub fn metrics(&self) -> &TaskMetrics {
+        &self.metrics
     }
 }
 

@@ -3,7 +3,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
 
 use super::{TaskSpec, with_stack};
-use crate::{BoxError, Cancellation, Context, Error, Origin, Result, Workspace};
+use crate::{BoxError, Cancellation, Context, Error, Origin, Result, TaskMetrics, Workspace};
 
 /// The running task, as one operator in it sees it.
 #[derive(Clone)]
@@ -20,6 +20,7 @@ struct Shared {
     /// An input's error that had to pass through an iterator. It stays, in case a closure catches
     /// the unwinding.
     aborted: RefCell<Option<BoxError>>,
+    metrics: RefCell<TaskMetrics>,
 }
 
 impl TaskContext {
@@ -31,6 +32,7 @@ impl TaskContext {
                 spec,
                 workspace,
                 aborted: RefCell::default(),
+                metrics: RefCell::default(),
             }),
             holder: 1,
         }
@@ -56,6 +58,10 @@ impl TaskContext {
 
     pub(crate) fn expected_digest(&self) -> Option<u64> {
         self.shared.spec.expected_digest
+    }
+
+    pub(crate) fn metrics(&self) -> &RefCell<TaskMetrics> {
+        &self.shared.metrics
     }
 
     pub(crate) fn for_holder(&self, holder: usize) -> Self {

@@ -5,13 +5,14 @@ use serde::{Deserialize, Serialize};
 use super::worker::unreadable;
 use crate::run::Work;
 use crate::shared::Updates;
-use crate::{Codec, Error, Origin, Result, StorageError, Task, TaskOutput};
+use crate::{Codec, Error, Origin, Result, StorageError, Task, TaskMetrics, TaskOutput};
 
 #[derive(Serialize, Deserialize)]
 struct Reply {
     value: Vec<u8>,
     /// Each update, by the id of its accumulator.
     updates: Vec<(u64, Vec<u8>)>,
+    metrics: TaskMetrics,
 }
 
 pub fn encode(
@@ -26,7 +27,7 @@ pub fn encode(
                 Ok((accumulator.id(), accumulator.encode(&**update, codec)?))
             })
             .collect::<Result<_, StorageError>>()?;
-        Ok(Reply { value: work.encode(&output.value, codec)?, updates })
+        Ok(Reply { value: work.encode(&output.value, codec)?, updates, metrics: output.metrics })
     };
     let reply =
         output.and_then(|output| encode(output).map_err(|error| Error::of(origin, None, error)));
@@ -55,6 +56,7 @@ impl Task {
         Ok(TaskOutput {
             value: stage.work().decode(&reply.value, codec).map_err(undecodable)?,
             updates,
+            metrics: reply.metrics,
         })
     }
 }
