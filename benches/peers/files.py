@@ -39,7 +39,9 @@ def main() -> int:
         results = {"ours": ours} | {name: measure([*peer, name, *task]) for name in args.peers.split()}
         for name, result in results.items():
             assert result, f"{name} printed no result"
-            figures = f"{result.seconds:7.3f} s {result.peak_mib:6} MiB {result.seconds / ours.seconds:6.2f}x ours"
+            figures = (
+                f"{result.seconds:7.3f} s {result.peak_mib:6} MiB {result.seconds / ours.seconds:6.2f}x ours"
+            )
             verdict = "" if result.answer == ours.answer else "  ANSWERS DIFFER"
             print(f"{workload:14} {name:7} {figures}  answer {result.answer}{verdict}", flush=True)
             trouble |= bool(verdict)

@@ -18,7 +18,10 @@ fn a_tree_reads_back() {
             .unwrap();
         assert_eq!(names(scratch.root()), ["_SUCCESS", "two=0", "two=1"]);
         assert_eq!(names(&scratch.path("two=1/three=2")), ["part-00000.csv", "part-00001.csv"]);
-        assert_eq!(sorted(ctx.csv_file(scratch.root()).collect().unwrap()), sorted(sales(100)));
+        assert_eq!(
+            sorted(ctx.csv_file::<Sale>(scratch.root()).collect().unwrap()),
+            sorted(sales(100))
+        );
         let one = ctx.read(scratch.path("two=1/three=2")).select(["two", "three", "amount"]);
         let expected: Vec<_> = (5..100).step_by(6).map(|amount| (1, 2, amount)).collect();
         assert_eq!(one.csv::<(u8, u8, u8)>().collect().unwrap(), expected);

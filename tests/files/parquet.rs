@@ -139,8 +139,8 @@ fn what_does_not_fit_is_an_error_with_its_place_and_cause() {
     let file = |column: &str| ctx.read(peers().join("duckdb.parquet")).select([column]);
     let null = ["duckdb.parquet, row 2", "null"];
     assert_fails(file("name").parquet::<String>().count(), &null);
-    assert_fails(file("tags").parquet::<Vec<Option<String>>>().count(), &null);
-    assert_fails(file("place").parquet::<Place>().count(), &null);
+    assert_fails(file("tags").parquet::<(Vec<Option<String>>,)>().count(), &null);
+    assert_fails(file("place").parquet::<(Place,)>().count(), &null);
     assert_fails(file("id").parquet::<i32>().count(), &["row 4", "column `id`"]);
     assert_fails(file("sum").parquet::<i64>().count(), &["no column `sum`"]);
     for content in ["", "city,amount\nOslo,1\n"] {

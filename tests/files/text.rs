@@ -77,11 +77,11 @@ fn a_record_past_the_limit_is_refused_with_its_position() {
     let (ctx, scratch) = (Setup { memory: TINY, ..Setup::default() }.start(), Scratch::new());
     let line = scratch.file("a.txt", format!("a\n{}\nb\n", "x".repeat(3 * TINY)));
     let quoted = scratch.file("a.csv", format!("a\n\"{}\"\n", "x\n".repeat(TINY)));
-    let limit = "limit of 1048576 bytes";
+    let limit = "limit of 262144 bytes";
     assert_fails(ctx.text_file_in(7, &line).count(), &["a.txt, line 2 (byte 2)", limit]);
     assert_fails(
         ctx.read(&quoted).partitions(1).csv::<String>().count(),
         &["a.csv, line 2", limit],
     );
-    assert_fails(ctx.binary_files(&line).count(), &["a.txt", limit]);
+    assert_fails(ctx.binary_files(&line).count(), &["a.txt", "memory budget of 1048576 bytes"]);
 }

@@ -15,8 +15,17 @@ pub enum FileError {
     #[error("no file matches {0}")]
     NoMatch(PathBuf),
     /// A file is not what it was when its splits were planned.
-    #[error("{0} has changed since the RDD was made; read it again once it is complete")]
+    #[error(
+        "{0} has changed since the RDD was made, or a worker has a copy with another modification \
+         time; make the RDD again once the file is complete"
+    )]
     Changed(PathBuf),
+    /// A task does not find a file or folder that the driver found.
+    #[error(
+        "a task cannot see {0}, which the driver could; it has been removed, or the worker does not \
+         have the driver's files under the same path"
+    )]
+    NotVisible(PathBuf),
     /// A record cannot be read.
     #[error("{path}, {position}: {reason}")]
     Malformed { path: PathBuf, position: Position, reason: String },
@@ -37,6 +46,14 @@ pub enum FileError {
 impl FileError {
     pub(crate) fn io(path: &Path) -> impl Fn(io::Error) -> Self {
         move |source| Self::Io { path: path.to_owned(), source }
+    }
+
+    /// [`Self::io`], for a path that the driver has seen.
+    pub(crate) fn in_task(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |error| match error.kind() {
+            io::ErrorKind::NotFound => Self::NotVisible(path.to_owned()),
+            _ => Self::io(path)(error),
+        }
     }
 
     pub(crate) fn unwritable(path: &Path, reason: impl ToString) -> Self {

@@ -64,21 +64,34 @@ def read_with_each(spark: Any, path: Path) -> Iterator[tuple[str, Rows]]:
     files = f"{path}/**/*.parquet" if path.is_dir() else str(path)
     yield "duckdb", duckdb.sql(f"from '{files}'").to_arrow_table().to_pylist()
     if ".csv" in path.suffixes:
-        polars, frame = pl.read_csv(path), spark.read.csv(files, "city string, amount long", header=True, escape='"', multiLine=True)
+        polars, frame = (
+            pl.read_csv(path),
+            spark.read.csv(files, "city string, amount long", header=True, escape='"', multiLine=True),
+        )
     elif ".jsonl" in path.suffixes:
         polars, frame = pl.read_ndjson(path), spark.read.json(files)
     else:
-        polars, frame = pl.read_parquet(files, hive_partitioning=path.name == "tree"), spark.read.parquet(str(path))
+        polars, frame = (
+            pl.read_parquet(files, hive_partitioning=path.name == "tree"),
+            spark.read.parquet(str(path)),
+        )
     yield "polars", polars.to_dicts()
     rows = [row.asDict(recursive=True) for row in frame.collect()]
     # PySpark gives an instant as a local time without a zone.
-    yield "spark", [row | {"instant": row["instant"].replace(tzinfo=UTC)} if row.get("instant") else row for row in rows]
+    yield (
+        "spark",
+        [
+            row | {"instant": row["instant"].replace(tzinfo=UTC)} if row.get("instant") else row
+            for row in rows
+        ],
+    )
 
 
 def main() -> int:
     os.environ |= {"TZ": "UTC", "SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
     time.tzset()
-    spark = SparkSession.builder.master("local[1]").config("spark.ui.enabled", "false").getOrCreate()
+    settings = {"spark.ui.enabled": "false", "spark.driver.bindAddress": "127.0.0.1"}
+    spark = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
     flat = [{"city": row["name"] or "none", "amount": row["id"]} for row in events()]
     outputs = {
         "parts": events(),

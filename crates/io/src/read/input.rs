@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek};
+use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use rdd_api::Workspace;
 use super::BadRecord;
 use super::reader::Options;
 use super::splits::Split;
-use crate::{Compression, FileError, Position};
+use crate::{Compression, FileError, Position, UTF8_MARK};
 
 const LARGEST_RECORD: usize = 1 << 30;
 /// An error further into a file than this gives no line number, as counting would delay it.
@@ -28,10 +28,9 @@ pub struct Input {
 /// A file's text as UTF-8, yet to be checked.
 pub struct TextStream {
     pub bytes: Box<dyn Read>,
-    /// The file under `bytes`, with nothing buffered in between unless it is compressed or decoded.
-    pub file: Arc<File>,
+    /// The file under `bytes`, if it is neither compressed nor decoded. Seeking in it moves `bytes`.
+    pub plain_file: Option<Arc<File>>,
     pub validator: Validator,
-    pub can_seek: bool,
 }
 
 /// Finds the first byte that is not text.
@@ -59,36 +58,32 @@ impl Input {
     }
 
     pub fn open_text(&self) -> Result<TextStream, FileError> {
-        let mut file = Arc::new(self.split.file.open()?);
+        let file = Arc::new(self.split.file.open()?);
         let (compression, named) = (Compression::of(self.path()), self.options.encoding()?);
-        let mut open = || {
-            let mut head = Vec::new();
-            compression.reader(file.clone())?.take(3).read_to_end(&mut head)?;
-            file.rewind()?;
-            let encoding = Encoding::for_bom(&head).map(|(marked, _)| marked).or(named);
-            Ok((compression.reader(file.clone())?, encoding.filter(|&found| found != UTF_8)))
+        let open = || {
+            let (mut bytes, mut head) = (compression.reader(file.clone())?, Vec::new());
+            bytes.by_ref().take(UTF8_MARK.len() as u64).read_to_end(&mut head)?;
+            Ok((bytes, head))
         };
-        let (mut bytes, encoding) = open().map_err(|error| self.failed(error))?;
+        let (bytes, head) = open().map_err(|error| self.failed(error))?;
+        let encoding = Encoding::for_bom(&head).map(|(marked, _)| marked).or(named);
+        let encoding = encoding.filter(|&found| found != UTF_8);
+        let validator = Validator { is_decoded: encoding.is_some() };
+        if encoding.is_none() && compression == Compression::None {
+            (&*file).rewind().map_err(|error| self.failed(error))?;
+            return Ok(TextStream { bytes, plain_file: Some(file), validator });
+        }
+        let mut bytes: Box<dyn Read> = Box::new(Cursor::new(head).chain(bytes));
         if encoding.is_some() {
             let mut decoder = DecodeReaderBytesBuilder::new();
             bytes = Box::new(decoder.encoding(encoding).strip_bom(true).build(bytes));
         }
-        let validator = Validator { is_decoded: encoding.is_some() };
-        let can_seek = encoding.is_none() && compression == Compression::None;
-        Ok(TextStream { bytes, file, validator, can_seek })
+        Ok(TextStream { bytes, plain_file: None, validator })
     }
 
+    /// The most bytes in a line or a CSV record. Reading one takes a few copies of it.
     pub fn record_limit(&self) -> usize {
-        LARGEST_RECORD.min(self.workspace.budget().total())
-    }
-
-    pub fn too_large(&self, position: Position, hint: &str) -> FileError {
-        let reason = format!(
-            "a record is larger than the limit of {} bytes, which is the memory budget or 1 GiB if \
-             that is less{hint}",
-            self.record_limit()
-        );
-        self.malformed(position, reason)
+        LARGEST_RECORD.min(self.workspace.budget().total() / 4)
     }
 
     pub fn unreadable(&self, reason: impl ToString) -> FileError {

@@ -63,23 +63,26 @@ impl<P: Paths> Paths for Vec<P> {
 /// A file as it was when it was listed.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct InputFile {
+    /// As the user spelt it.
     pub path: PathBuf,
+    /// The same for a worker, whatever its working folder.
+    absolute: PathBuf,
     pub len: u64,
     modified: Option<SystemTime>,
 }
 
 impl InputFile {
     pub fn open(&self) -> Result<File, FileError> {
-        let file = File::open(&self.path).map_err(FileError::io(&self.path))?;
+        let file = File::open(&self.absolute).map_err(FileError::in_task(&self.absolute))?;
         self.compare(file.metadata()).map(|()| file)
     }
 
     pub fn check_unchanged(&self) -> Result<(), FileError> {
-        self.compare(fs::metadata(&self.path))
+        self.compare(fs::metadata(&self.absolute))
     }
 
     fn compare(&self, now: io::Result<Metadata>) -> Result<(), FileError> {
-        let now = now.map_err(FileError::io(&self.path))?;
+        let now = now.map_err(FileError::in_task(&self.absolute))?;
         if (now.len(), now.modified().ok()) == (self.len, self.modified) {
             return Ok(());
         }
@@ -140,6 +143,7 @@ fn add(path: &Path, files: &mut Vec<InputFile>) -> Result<(), FileError> {
     }
     files.push(InputFile {
         path: path.into(),
+        absolute: std::path::absolute(path).map_err(&failed)?,
         len: metadata.len(),
         modified: metadata.modified().ok(),
     });

@@ -11,7 +11,7 @@ use super::input::Input;
 use super::paths::InputFile;
 use super::reader::Options;
 use super::source::Format;
-use crate::{FileError, Position, UTF8_MARK};
+use crate::{FileError, UTF8_MARK};
 
 #[derive(Serialize, Deserialize)]
 pub struct Text;
@@ -29,11 +29,13 @@ impl Format for Text {
     fn open(self: Arc<Self>, input: Input) -> Result<Batches<Self::Row>, FileError> {
         let stream = input.open_text()?;
         let bytes = read_all(&input, stream.bytes)?;
-        let text = match stream.validator.check(&bytes) {
-            Ok(text) => Some(text.into()),
-            Err(bad) => input.mend(&bytes, bad as u64)?,
+        let mut text = match stream.validator.check(&bytes) {
+            Ok(_) => String::from_utf8(bytes).ok(),
+            Err(bad) => input.mend(&bytes, bad as u64)?.map(String::from),
         };
-        let text = text.map(|text| text.strip_prefix(UTF8_MARK).unwrap_or(&text).to_owned());
+        if let Some(marked) = text.as_mut().filter(|text| text.starts_with(UTF8_MARK)) {
+            marked.remove(0);
+        }
         Ok(Batches::from_rows(text.map(|text| (input.split.file.path, text))))
     }
 }
@@ -52,11 +54,12 @@ impl Format for Binary {
 }
 
 fn read_all(input: &Input, source: impl Read) -> Result<Vec<u8>, FileError> {
-    let limit = input.record_limit() as u64;
+    let limit = input.workspace.budget().total() as u64;
     let mut bytes = Vec::with_capacity(input.split.file.len.min(limit + 1) as usize);
     source.take(limit + 1).read_to_end(&mut bytes).map_err(|error| input.failed(error))?;
     if bytes.len() as u64 > limit {
-        return Err(input.too_large(Position::Byte(0), ""));
+        let reason = format!("read whole, it is larger than the memory budget of {limit} bytes");
+        return Err(input.unreadable(reason));
     }
     Ok(bytes)
 }

@@ -1,6 +1,5 @@
 //! A moving view of a file's whole lines. A line ends at LF, CRLF or CR, as in Spark.
 
-use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 
 use memchr::{memchr2, memrchr2};
@@ -14,6 +13,8 @@ pub struct Window {
     pub input: Input,
     stream: TextStream,
     buffer: Vec<u8>,
+    /// How much of `buffer` holds text.
+    filled: usize,
     /// Where `buffer` starts in the text.
     offset: u64,
     /// Where the next line starts in `buffer`.
@@ -28,9 +29,10 @@ impl Window {
     /// A window at the top of the file, past any byte order mark and the rows to skip.
     pub fn open(input: Input) -> Result<Self, FileError> {
         let stream = input.open_text()?;
-        let buffer = Vec::new();
+        // A small file gets a small buffer, as there may be many of them.
+        let buffer = vec![0; (input.split.file.len + 1).min(READ_BYTES as u64) as usize];
         let mut window =
-            Self { input, stream, buffer, offset: 0, next: 0, whole: 0, end: u64::MAX };
+            Self { input, stream, buffer, filled: 0, offset: 0, next: 0, whole: 0, end: u64::MAX };
         if window.advance()? && window.rest().starts_with(UTF8_MARK.as_bytes()) {
             window.consume(UTF8_MARK.len());
         }
@@ -46,23 +48,23 @@ impl Window {
     /// Moves on to the first line that starts in the split, and ends the window with the split.
     pub fn enter_split(&mut self) -> Result<(), FileError> {
         let bytes = self.input.split.bytes.clone();
-        if !self.stream.can_seek {
+        let Some(mut file) = self.stream.plain_file.as_deref() else {
             // A byte order mark may have shown only now that the first split must read it all.
             self.end = if bytes.start == 0 { u64::MAX } else { 0 };
             return Ok(());
-        }
+        };
         self.end = bytes.end;
         if self.position() >= bytes.start {
             return Ok(());
         }
         // The line that holds the byte before the split belongs to an earlier split.
-        self.buffer.clear();
-        (self.offset, self.next, self.whole) = (bytes.start - 1, 0, 0);
+        (self.offset, self.next, self.whole, self.filled) = (bytes.start - 1, 0, 0, 0);
+        file.seek(SeekFrom::Start(self.offset)).map_err(|error| self.input.failed(error))?;
         while self.whole == 0 && self.position() < self.end {
-            self.next = self.buffer.len().saturating_sub(1);
+            self.next = self.filled.saturating_sub(1);
             self.whole = self.next;
             self.read_block()?;
-            if self.buffer.is_empty() {
+            if self.filled == 0 {
                 break;
             }
         }
@@ -81,8 +83,8 @@ impl Window {
     pub fn extend(&mut self, hint: &str) -> Result<bool, FileError> {
         let before = self.rest().len();
         loop {
-            if self.buffer.len() - self.next > self.input.record_limit() {
-                return Err(self.input.too_large(Position::Byte(self.position()), hint));
+            if self.filled - self.next > self.input.record_limit() {
+                return Err(self.too_large(hint));
             }
             let more = self.read_block()?;
             if self.rest().len() > before || !more {
@@ -91,26 +93,36 @@ impl Window {
         }
     }
 
+    fn too_large(&self, hint: &str) -> FileError {
+        let reason = format!(
+            "a record is larger than the limit of {} bytes, which is a quarter of the memory budget \
+             and at most 1 GiB{hint}",
+            self.input.record_limit()
+        );
+        self.input.malformed(Position::Byte(self.position()), reason)
+    }
+
     /// Drops what was consumed and reads on. Returns whether the file had more.
     fn read_block(&mut self) -> Result<bool, FileError> {
-        self.buffer.drain(..self.next);
+        let held = self.filled - self.next;
+        if self.next > 0 {
+            self.buffer.copy_within(self.next..self.filled, 0);
+        }
         self.offset += self.next as u64;
         (self.next, self.whole) = (0, self.whole - self.next);
-        let (held, mut wanted) = (self.buffer.len(), READ_BYTES);
-        let mut read = || {
-            if self.stream.can_seek {
-                let at = self.stream.file.seek(SeekFrom::Start(self.offset + held as u64))?;
-                wanted = self.input.split.file.len.saturating_sub(at).min(wanted as u64) as usize;
-            }
-            self.buffer.reserve(wanted);
-            self.stream.bytes.by_ref().take(wanted as u64).read_to_end(&mut self.buffer)
-        };
-        if read().map_err(|error| self.input.failed(error))? == 0 {
+        let is_stored_as_is = self.stream.plain_file.is_some();
+        if held == self.buffer.len() || (!is_stored_as_is && self.buffer.len() < READ_BYTES) {
+            self.buffer.resize(held + READ_BYTES, 0);
+        }
+        let read = self.stream.bytes.read(&mut self.buffer[held..]);
+        self.filled = held + read.map_err(|error| self.input.failed(error))?;
+        if self.filled == held {
             self.whole = held;
             return Ok(false);
         }
         // A CR at the very end may be half of a CRLF.
-        let certain = self.buffer.strip_suffix(b"\r").unwrap_or(&self.buffer);
+        let text = &self.buffer[..self.filled];
+        let certain = text.strip_suffix(b"\r").unwrap_or(text);
         let searched = held.saturating_sub(1);
         if let Some(at) = memrchr2(b'\n', b'\r', &certain[searched..]) {
             self.whole = searched + at + 1;
@@ -148,11 +160,6 @@ impl Window {
 
     pub fn validator(&self) -> Validator {
         self.stream.validator
-    }
-
-    /// The file, if positions in the text are positions in it.
-    pub fn plain_file(&self) -> Option<&File> {
-        self.stream.can_seek.then_some(&self.stream.file)
     }
 }
 

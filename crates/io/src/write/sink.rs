@@ -54,7 +54,7 @@ pub fn write_parts<T: 'static, F: Format<T>>(
     format: F,
     staging: &Staging,
 ) -> Result<Vec<Part>> {
-    let (folder, destination) = (staging.folder().into(), staging.destination().into());
+    let (folder, destination) = (staging.attempts(), staging.destination().into());
     let sink = Sink { rows, format, kind: staging.kind(), folder, destination };
     let context = sink.parent().context().clone();
     context.rdd("FileWriterRDD", sink).collect()
@@ -67,6 +67,7 @@ struct Sink<T, F> {
     rows: Rows<T>,
     format: F,
     kind: Kind,
+    /// Each attempt at a task makes its own folder in this one.
     folder: PathBuf,
     destination: PathBuf,
 }
@@ -144,7 +145,7 @@ impl<T: 'static, F: Format<T>> Compute for Sink<T, F> {
 
     fn compute(&self, partition: usize, task: &TaskContext) -> Result<Batches<Part>, BoxError> {
         let mut attempt =
-            tempfile::tempdir_in(&self.folder).map_err(|it| self.failed(it.into()))?;
+            tempfile::tempdir_in(&self.folder).map_err(FileError::in_task(&self.folder))?;
         let site = (attempt.path(), partition, task.workspace().memory());
         let parts = match &self.rows {
             Rows::Plain(rows) => self.write(rows.open(partition, task)?, |row| (None, row), site),

@@ -14,6 +14,8 @@ const PREFIX: &str = ".rdd-unfinished-";
 const SUCCESS: &str = "_SUCCESS";
 /// In the staging folder: a file that the writing process keeps locked.
 const LOCK: &str = "lock";
+/// In the staging folder: where tasks write.
+const ATTEMPTS: &str = "attempts";
 /// In the staging folder: what is to become the destination.
 const NEW: &str = "new";
 /// In the staging folder: the output that is being replaced.
@@ -64,13 +66,14 @@ impl Staging {
             if lock.try_lock().is_ok() {
                 fs::rename(unnamed, folder.path().join(LOCK))?;
             }
+            fs::create_dir(folder.path().join(ATTEMPTS))?;
             Ok(Self { _lock: lock, folder, destination, kind, overwrite })
         };
         create().map_err(FileError::io(destination))
     }
 
-    pub fn folder(&self) -> &Path {
-        self.folder.path()
+    pub fn attempts(&self) -> PathBuf {
+        self.folder.path().join(ATTEMPTS)
     }
 
     pub fn destination(&self) -> &Path {
@@ -110,7 +113,7 @@ impl Staging {
         mut self,
         build: impl FnOnce(&Path) -> Result<(), BoxError>,
     ) -> Result<(), FileError> {
-        let (new, old) = (self.folder().join(NEW), self.folder().join(OLD));
+        let (new, old) = (self.folder.path().join(NEW), self.folder.path().join(OLD));
         build(&new).map_err(|error| FileError::unwritable(&self.destination, error))?;
         // Something may have appeared there while the job ran.
         check_free(&self.destination, self.kind, self.overwrite)?;
@@ -124,6 +127,14 @@ impl Staging {
             self.folder.disable_cleanup(fs::rename(old, &self.destination).is_err());
             failed(error)
         })
+    }
+}
+
+impl Drop for Staging {
+    /// An attempt that lost to another may still run on a worker. Without its folder it can add no
+    /// file while the rest is removed.
+    fn drop(&mut self) {
+        let _ = fs::rename(self.attempts(), self.folder.path().join("discarded"));
     }
 }
 

@@ -5,15 +5,15 @@
 //! it is outside quotes either way. The search ends at such a run, or at a place already known.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
-use std::ops::Range;
-use std::path::PathBuf;
+use std::io::{Read, Seek, SeekFrom};
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
 
 use memchr::memrchr;
 use parking_lot::Mutex;
 
 use crate::FileError;
+use crate::read::input::Input;
 use crate::read::window::{READ_BYTES, Window};
 
 /// The answers so far, so that the splits of a file without quotes do not each search all of it.
@@ -29,45 +29,63 @@ impl QuoteStates {
         separator: u8,
     ) -> Result<bool, FileError> {
         let (input, position) = (&window.input, window.position());
-        let may_be_inside = position > first_record && !input.options.literal_quotes;
-        let Some(file) = window.plain_file().filter(|_| may_be_inside) else { return Ok(false) };
-        let place = |offset| (input.path().to_owned(), offset);
-        let (known, inside_there) = (self.0.lock().range(place(first_record)..=place(position)))
-            .next_back()
-            .map_or((first_record, false), |((_, offset), inside)| (*offset, *inside));
-        let inside = search(file, known..position, inside_there, separator);
-        let inside = inside.map_err(|error| input.failed(error))?;
-        self.0.lock().insert(place(position), inside);
+        if position <= first_record || input.options.literal_quotes {
+            return Ok(false);
+        }
+        let inside = self.search(input, first_record..=position, separator)?;
+        self.0.lock().insert((input.path().into(), position), inside);
         Ok(inside)
     }
-}
 
-fn search(
-    mut file: &File,
-    lines: Range<u64>,
-    inside_at_start: bool,
-    separator: u8,
-) -> io::Result<bool> {
-    let mut buffer = vec![0; READ_BYTES];
-    let (mut end, mut run, mut flipped) = (lines.end, 0u64, false);
-    while end > lines.start {
-        let start = end.saturating_sub(READ_BYTES as u64).max(lines.start);
-        let block = &mut buffer[..(end - start) as usize];
-        file.seek(SeekFrom::Start(start))?;
-        file.read_exact(block)?;
-        let mut unseen = block.len();
-        while let Some(at) =
-            if run == 0 { memrchr(b'"', &block[..unseen]) } else { unseen.checked_sub(1) }
-        {
-            unseen = at;
-            match block[at] {
-                b'"' => run += 1,
-                _ if run % 2 == 0 => run = 0,
-                byte if [separator, b'\r', b'\n'].contains(&byte) => (run, flipped) = (0, !flipped),
-                _ => return Ok(flipped),
-            }
-        }
-        end = start;
+    /// The last place among `bytes` for which there is an answer.
+    fn last_known(&self, path: &Path, bytes: RangeInclusive<u64>) -> Option<(u64, bool)> {
+        let places = (path.into(), *bytes.start())..=(path.into(), *bytes.end());
+        self.0.lock().range(places).next_back().map(|((_, offset), inside)| (*offset, *inside))
     }
-    Ok(inside_at_start ^ flipped ^ (run % 2 == 1))
+
+    fn search(
+        &self,
+        input: &Input,
+        bytes: RangeInclusive<u64>,
+        separator: u8,
+    ) -> Result<bool, FileError> {
+        let (first_record, position) = bytes.into_inner();
+        let (mut file, mut buffer) = (input.split.file.open()?, vec![0; READ_BYTES]);
+        let (mut end, mut run, mut flipped) = (position, 0u64, false);
+        // No quote lies between here and the position.
+        let mut quote_free = position;
+        loop {
+            // Other tasks search at the same time, so an answer may turn up at a place passed.
+            if let Some((_, inside)) = self.last_known(input.path(), quote_free..=position) {
+                return Ok(inside);
+            }
+            let known = self.last_known(input.path(), first_record..=end);
+            let (known, inside_there) = known.unwrap_or((first_record, false));
+            if known == end {
+                return Ok(inside_there ^ flipped ^ (run % 2 == 1));
+            }
+            let start = end.saturating_sub(READ_BYTES as u64).max(known);
+            let block = &mut buffer[..(end - start) as usize];
+            let read = file.seek(SeekFrom::Start(start)).and_then(|_| file.read_exact(block));
+            read.map_err(|error| input.failed(error))?;
+            let mut unseen = block.len();
+            while let Some(at) =
+                if run == 0 { memrchr(b'"', &block[..unseen]) } else { unseen.checked_sub(1) }
+            {
+                unseen = at;
+                match block[at] {
+                    b'"' => run += 1,
+                    _ if run % 2 == 0 => run = 0,
+                    byte if [separator, b'\r', b'\n'].contains(&byte) => {
+                        (run, flipped) = (0, !flipped);
+                    }
+                    _ => return Ok(flipped),
+                }
+            }
+            if quote_free == end && unseen == block.len() {
+                quote_free = start;
+            }
+            end = start;
+        }
+    }
 }

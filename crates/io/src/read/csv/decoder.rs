@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 
 use super::quoted::Parser;
-use super::{Fields, header, plain};
+use super::{Fields, header, simple};
 use crate::read::input::Input;
 use crate::read::window::Window;
 use crate::row::{Layout, RowError, Wanted, no_such_column};
@@ -153,8 +153,8 @@ fn read_header(window: &mut Window, parser: &mut Parser) -> Result<Option<Vec<St
                     .malformed(position, "the header is a bad record, and cannot be skipped".into())
             })?;
         } else {
-            plain::split::<FileError>(text, parser.separator, &mut Vec::new(), |starts| {
-                names = owned(Fields { text, starts, gap: 1, decimal_comma: false });
+            simple::split::<FileError>(text, parser.separator, true, &mut Vec::new(), |starts| {
+                names = owned(Fields::in_place(text, starts, &window.input.options));
                 Ok(())
             })?;
             window.consume(text.len());

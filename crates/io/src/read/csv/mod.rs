@@ -1,10 +1,10 @@
-//! CSV and TSV. Lines without a quote are cut where they lie, and `csv-core` parses the others.
+//! CSV and TSV. Simple records are cut where they lie, and `csv-core` parses the others.
 
 mod boundary;
 mod decoder;
 mod header;
-mod plain;
 mod quoted;
+mod simple;
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -59,7 +59,8 @@ impl<T: DeserializeOwned + 'static> Format for Csv<T> {
         if window.advance()? && self.quote_states.is_inside(&window, first_record, separator)? {
             parser.skip_rest_of_quoted_record(&mut window)?;
         }
-        Ok(Batches::new(Records { window, parser, decoder, starts: Vec::new(), record_bytes: 1 }))
+        let (starts, record_bytes, reach) = (Vec::new(), 1, READ_BYTES);
+        Ok(Batches::new(Records { window, parser, decoder, starts, record_bytes, reach }))
     }
 }
 
@@ -71,10 +72,19 @@ struct Fields<'a> {
     starts: &'a [usize],
     /// The bytes between two fields in `text`.
     gap: usize,
+    /// Whether a quoted field still has its quotes.
+    has_quotes: bool,
     decimal_comma: bool,
 }
 
 impl<'a> Fields<'a> {
+    /// The fields of a record that [`simple::split`] has found in `text`.
+    #[inline]
+    fn in_place(text: &'a str, starts: &'a [usize], options: &Options) -> Self {
+        let Options { literal_quotes, decimal_comma, .. } = *options;
+        Self { text, starts, gap: 1, has_quotes: !literal_quotes, decimal_comma }
+    }
+
     #[inline]
     fn len(self) -> usize {
         self.starts.len() - 1
@@ -82,7 +92,9 @@ impl<'a> Fields<'a> {
 
     #[inline]
     fn get(self, field: usize) -> &'a str {
-        &self.text[self.starts[field]..self.starts[field + 1] - self.gap]
+        let (start, end) = (self.starts[field], self.starts[field + 1] - self.gap);
+        let quote = usize::from(self.has_quotes && self.text.as_bytes().get(start) == Some(&b'"'));
+        &self.text[start + quote..end - quote]
     }
 
     fn iter(self) -> impl Iterator<Item = &'a str> {
@@ -104,32 +116,35 @@ struct Records {
     starts: Vec<usize>,
     /// The usual bytes of a record so far, which says how much to take for the next batch.
     record_bytes: usize,
+    /// How many bytes are checked at once. It shrinks where records are not simple, as what lies
+    /// behind such a record is checked again.
+    reach: usize,
 }
 
 impl<T: DeserializeOwned> BatchSource<T> for Records {
     fn fill(&mut self, out: &mut Vec<T>, max: usize) -> Result<bool, BoxError> {
-        let Self { window, parser, decoder, starts, record_bytes } = self;
+        let Self { window, parser, decoder, starts, record_bytes, reach } = self;
         let (before, start) = (out.len(), window.position());
         let end = start + max.saturating_mul(*record_bytes).clamp(1, READ_BYTES) as u64;
-        let Options { decimal_comma, literal_quotes, .. } = *window.input.options;
         while window.position() < end && window.advance()? {
-            let position = window.position();
-            let mut lines = window.lines((end - position) as usize);
-            if !literal_quotes && let Some(quote) = memchr(b'"', lines) {
-                lines = lines_before(lines, quote);
+            let (position, input) = (window.position(), &window.input);
+            let Options { literal_quotes, backslash_escapes, .. } = *input.options;
+            let mut lines = window.lines((*reach).min((end - position) as usize));
+            if backslash_escapes && let Some(backslash) = memchr(b'\\', lines) {
+                lines = lines_before(lines, backslash);
             }
             let text = window.valid_lines(lines);
-            if text.is_empty() {
-                if let Some(fields) = parser.next_record(window)? {
-                    decoder.decode(fields, position, &window.input, out)?;
-                }
-                continue;
-            }
-            plain::split(text, parser.separator, starts, |starts| {
-                let fields = Fields { text, starts, gap: 1, decimal_comma };
-                decoder.decode(fields, position + starts[0] as u64, &window.input, out)
+            let used = simple::split(text, parser.separator, literal_quotes, starts, |starts| {
+                let fields = Fields::in_place(text, starts, &input.options);
+                decoder.decode(fields, position + starts[0] as u64, input, out)
             })?;
-            window.consume(text.len());
+            *reach = (2 * used).max(if used == text.len() { *reach } else { 0 });
+            window.consume(used);
+            if used == 0
+                && let Some(fields) = parser.next_record(window)?
+            {
+                decoder.decode(fields, position, &window.input, out)?;
+            }
         }
         let used = (window.position() - start) as usize;
         *record_bytes = used / (out.len() - before).max(1);

@@ -69,8 +69,14 @@ impl Parser {
     /// Consumes the end of a record that an earlier split reads, from inside one of its quotes.
     pub fn skip_rest_of_quoted_record(&mut self, window: &mut Window) -> Result<(), FileError> {
         self.feed(b"\"", &mut 0);
-        let length = self.parse(window)?;
-        window.consume(length.unwrap_or(window.rest().len()));
+        while window.advance()? {
+            self.fields = 0;
+            let ended = self.feed(window.rest(), &mut 0);
+            window.consume(ended.unwrap_or(window.rest().len()));
+            if ended.is_some() {
+                break;
+            }
+        }
         Ok(())
     }
 
@@ -151,7 +157,7 @@ impl Parser {
         let text = simdutf8::basic::from_utf8(&self.bytes[..self.bounds[self.fields]]).ok();
         let (starts, decimal_comma) =
             (&self.bounds[..=self.fields], window.input.options.decimal_comma);
-        Ok(text.map(|text| Fields { text, starts, gap: 0, decimal_comma }))
+        Ok(text.map(|text| Fields { text, starts, gap: 0, has_quotes: false, decimal_comma }))
     }
 
     fn replace_invalid_text(&mut self) {

@@ -84,6 +84,14 @@ macro_rules! numbers {
     )*};
 }
 
+macro_rules! not_null {
+    ($($method:ident($($argument:ty),*))*) => {$(
+        fn $method<V: Visitor<'de>>(self, $(_: $argument,)* visitor: V) -> Result<V::Value, RowError> {
+            self.visit(visitor)
+        }
+    )*};
+}
+
 impl<'de> Deserializer<'de> for Value<'_> {
     type Error = RowError;
 
@@ -171,7 +179,12 @@ impl<'de> Deserializer<'de> for Value<'_> {
         visitor.visit_unit()
     }
 
-    forward_to_deserialize_any! { bool char bytes byte_buf unit unit_struct map struct identifier }
+    not_null! {
+        deserialize_bool() deserialize_char() deserialize_bytes() deserialize_byte_buf()
+        deserialize_map() deserialize_struct(&str, &[&str])
+    }
+
+    forward_to_deserialize_any! { unit unit_struct identifier }
 }
 
 impl IntoDeserializer<'_, RowError> for Value<'_> {
