@@ -3,14 +3,20 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use memmap2::MmapRaw;
 use parking_lot::{
     ArcReentrantMutexGuard, Condvar, Mutex, MutexGuard, RawMutex, RawThreadId, ReentrantMutex,
 };
 
+use crate::pages::{Extent, PAGE_BYTES};
 use crate::{Error, Result};
 
 const SMALLEST_BUDGET: usize = 1 << 20;
+/// A task needs about a megabyte beside its share, for batches, read buffers and its stack. So only
+/// a few tasks may have shares as small as this, and further ones need the usual least.
 const SMALLEST_TASK_SHARE: usize = 256 << 10;
+const MOST_SMALL_SHARES: usize = 4;
+const USUAL_LEAST_SHARE: usize = 8 << 20;
 /// Operators work on cache-sized pieces, so more than this would serve better as storage.
 const LARGEST_TASK_SHARE: usize = 512 << 20;
 
@@ -33,6 +39,8 @@ struct Pool {
     max_tasks: usize,
     reserved: AtomicUsize,
     peak: AtomicUsize,
+    /// Pages to use again. They take up only room that nothing has reserved.
+    idle_pages: Mutex<Vec<MmapRaw>>,
     holders: Mutex<Holders>,
     spill_ended: Condvar,
     borrower: Arc<ReentrantMutex<()>>,
@@ -72,13 +80,15 @@ impl MemoryBudget {
         if bytes < SMALLEST_BUDGET {
             return Err(Error::BudgetTooSmall { bytes });
         }
-        let max_tasks = threads.clamp(1, bytes / 2 / SMALLEST_TASK_SHARE);
+        let small_shares = MOST_SMALL_SHARES.min(bytes / 2 / SMALLEST_TASK_SHARE);
+        let max_tasks = threads.clamp(1, small_shares.max(bytes / 2 / USUAL_LEAST_SHARE));
         Ok(Self(Arc::new(Pool {
             total: bytes,
             task_share: (bytes / 2 / max_tasks).min(LARGEST_TASK_SHARE),
             max_tasks,
             reserved: AtomicUsize::new(0),
             peak: AtomicUsize::new(0),
+            idle_pages: Mutex::default(),
             holders: Mutex::default(),
             spill_ended: Condvar::new(),
             borrower: Arc::default(),
@@ -167,7 +177,30 @@ impl MemoryBudget {
         self.0.borrower.try_lock_arc_for(LONGEST_WAIT_TO_BORROW)
     }
 
+    /// A page that `reserve` makes room for, unless the system refuses one.
+    pub(crate) fn page(
+        &self,
+        reserve: impl FnOnce(usize) -> Result<Reservation>,
+    ) -> Result<Option<Extent>> {
+        let take_idle = || self.0.idle_pages.lock().pop();
+        // Reserving may push idle pages out, or spill and so leave some.
+        let idle = take_idle();
+        let reservation = reserve(PAGE_BYTES)?;
+        Ok(Extent::of_page(idle.or_else(take_idle), reservation))
+    }
+
+    /// Keeps a page that is about to give up its reservation, while idle pages fill under a quarter
+    /// of the pool.
+    pub(crate) fn keep_idle(&self, page: MmapRaw) {
+        let mut idle = self.0.idle_pages.lock();
+        if idle.len() * PAGE_BYTES < self.pool() / 4 {
+            idle.push(page);
+        }
+    }
+
     fn granted(&self, before: usize, bytes: usize) -> Reservation {
+        let room = self.pool().saturating_sub(before + bytes);
+        self.0.idle_pages.lock().truncate(room / PAGE_BYTES);
         self.0.peak.fetch_max(before + bytes, Relaxed);
         Reservation { budget: self.clone(), bytes }
     }
@@ -212,6 +245,10 @@ impl Reservation {
     /// The bytes held.
     pub fn bytes(&self) -> usize {
         self.bytes
+    }
+
+    pub(crate) fn budget(&self) -> &MemoryBudget {
+        &self.budget
     }
 }
 

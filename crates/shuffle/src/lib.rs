@@ -8,6 +8,7 @@ mod cache;
 mod codec;
 mod error;
 mod ops;
+mod pages;
 mod pieces;
 pub mod route;
 mod row;

@@ -2,6 +2,7 @@
 
 mod frame;
 mod reader;
+mod room;
 mod run;
 mod scratch;
 mod spill_file;

@@ -1,8 +1,9 @@
-//! The blocks of one `write` call, in memory.
+//! Blocks of one `write` call, in memory.
 
-use std::ops::Range;
+use std::ops::{Deref, DerefMut, Range};
 use std::sync::Arc;
 
+use crate::pages::Extent;
 use crate::{Block, Reservation};
 
 /// Where a run comes from. The derived order is the order of reading within a bucket.
@@ -19,38 +20,72 @@ pub type Position = (usize, RunId);
 
 pub struct Run {
     pub id: RunId,
-    bytes: Vec<u8>,
+    bytes: Bytes,
     /// Each block's bucket and end. Empty buckets take no room.
     index: Vec<(u32, usize)>,
-    reservation: Reservation,
+    _reservation: Reservation,
+}
+
+enum Bytes {
+    Heap(Vec<u8>),
+    Paged(Extent),
 }
 
 impl Run {
-    /// The memory that a run of these blocks takes.
-    pub fn footprint(blocks: &[Block<'_>]) -> usize {
-        let each = |block: &Block<'_>| block.bytes.len() + size_of::<(u32, usize)>();
-        size_of::<Self>() + blocks.iter().map(each).sum::<usize>()
+    /// The memory that a run of these blocks takes beside their bytes.
+    pub fn overhead(blocks: usize) -> usize {
+        size_of::<Self>() + blocks * size_of::<(u32, usize)>()
     }
 
-    pub fn new(id: RunId, blocks: &[Block<'_>], reservation: Reservation) -> Self {
-        let mut bytes = Vec::with_capacity(blocks.iter().map(|block| block.bytes.len()).sum());
-        let append = |block: &Block<'_>| {
-            bytes.extend_from_slice(block.bytes);
-            (block.bucket as u32, bytes.len())
+    /// Copies the blocks into `extent`, which has just their size, or else onto the heap.
+    pub fn new(
+        id: RunId,
+        blocks: &[Block<'_>],
+        extent: Option<Extent>,
+        reservation: Reservation,
+    ) -> Self {
+        let mut end = 0;
+        let entry = |block: &Block<'_>| {
+            end += block.bytes.len();
+            (block.bucket as u32, end)
         };
-        let index = blocks.iter().map(append).collect();
-        Self { id, bytes, index, reservation }
+        let index: Vec<_> = blocks.iter().map(entry).collect();
+        let mut bytes = extent.map_or_else(|| Bytes::Heap(vec![0; end]), Bytes::Paged);
+        for (block, (_, end)) in blocks.iter().zip(&index) {
+            bytes[end - block.bytes.len()..*end].copy_from_slice(block.bytes);
+        }
+        Self { id, bytes, index, _reservation: reservation }
     }
 
-    pub fn reserved(&self) -> usize {
-        self.reservation.bytes()
+    pub fn footprint(&self) -> usize {
+        Self::overhead(self.index.len()) + self.bytes.len()
     }
 
     /// A cursor on the first block of `buckets`, if there is one.
     pub fn cursor(self: &Arc<Self>, buckets: &Range<usize>) -> Option<RunCursor> {
+        let bucket_at = |at: usize| self.index.get(at).map(|entry| entry.0 as usize);
         let at = self.index.partition_point(|entry| (entry.0 as usize) < buckets.start);
-        let has_blocks = self.index.get(at).is_some_and(|entry| (entry.0 as usize) < buckets.end);
-        has_blocks.then(|| RunCursor { run: self.clone(), at })
+        (bucket_at(at)? < buckets.end).then(|| RunCursor { run: self.clone(), at })
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Heap(bytes) => bytes,
+            Self::Paged(bytes) => bytes,
+        }
+    }
+}
+
+impl DerefMut for Bytes {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        match self {
+            Self::Heap(bytes) => bytes,
+            Self::Paged(bytes) => bytes,
+        }
     }
 }
 

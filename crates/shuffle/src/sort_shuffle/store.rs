@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use parking_lot::RwLock;
 
 use super::reader::{Cursor, MergeReader};
+use super::room::Room;
 use super::run::{Run, RunId};
 use super::scratch::Scratch;
 use super::spill_file::SpillFile;
@@ -17,6 +18,7 @@ pub struct Store {
     spec: StoreSpec,
     budget: MemoryBudget,
     scratch: Arc<Scratch>,
+    room: Room,
     contents: RwLock<Contents>,
     /// The bytes of `Contents::resident`, readable without the lock.
     resident_bytes: AtomicUsize,
@@ -45,20 +47,16 @@ impl Store {
             ..Contents::default()
         });
         let resident_bytes = AtomicUsize::new(0);
-        let store = Arc::new(Self { spec, budget, scratch, contents, resident_bytes });
+        // A store on disk may be taking a spilled cache, so it must not wait for other spills.
+        let room = Room::new(budget.clone(), !spec.on_disk);
+        let store = Arc::new(Self { spec, budget, scratch, room, contents, resident_bytes });
         store.budget.register(Arc::<Self>::downgrade(&store));
         store
     }
 
-    fn add_run(&self, id: RunId, blocks: &[Block<'_>]) -> Result<()> {
-        let bytes = Run::footprint(blocks);
-        // A store on disk may be taking a spilled cache, so it must not wait for other spills.
-        let reservation = if self.spec.on_disk {
-            self.budget.overdraw(bytes)
-        } else {
-            self.budget.reserve(bytes)?
-        };
-        let run = Arc::new(Run::new(id, blocks, reservation));
+    /// Keeps some of the first `blocks`, and takes them off the list.
+    fn add_run(&self, id: RunId, blocks: &mut &[Block<'_>]) -> Result<()> {
+        let run = Arc::new(self.room.make_run(id, blocks)?);
         self.make_resident(&mut self.contents.write(), [run]);
         let is_due = self.spillable_bytes() >= self.budget.spill_bytes()
             || self.budget.reserved() > self.budget.pool();
@@ -67,7 +65,7 @@ impl Store {
 
     fn make_resident(&self, contents: &mut Contents, runs: impl IntoIterator<Item = Arc<Run>>) {
         for run in runs.into_iter().filter(|run| contents.is_live[run.id.attempt as usize]) {
-            self.resident_bytes.fetch_add(run.reserved(), Relaxed);
+            self.resident_bytes.fetch_add(run.footprint(), Relaxed);
             contents.resident.push(run);
         }
     }
@@ -82,6 +80,9 @@ impl Store {
         }
         let is_complete = contents.missing == 0;
         drop(contents);
+        if is_complete {
+            self.room.close_pages();
+        }
         while self.spec.on_disk && is_complete && self.spillable_bytes() > 0 {
             self.spill()?;
         }
@@ -91,9 +92,10 @@ impl Store {
     fn discard(&self, contents: &mut Contents, attempt: u32) {
         contents.is_live[attempt as usize] = false;
         for run in contents.resident.extract_if(.., |run| run.id.attempt == attempt) {
-            self.resident_bytes.fetch_sub(run.reserved(), Relaxed);
+            self.resident_bytes.fetch_sub(run.footprint(), Relaxed);
         }
         contents.drop_dead_files();
+        self.room.close_pages();
     }
 }
 
@@ -126,13 +128,16 @@ impl Spillable for Store {
             let mut bytes = 0;
             let has_room = |run: &&Arc<Run>| {
                 let has_room = bytes < self.budget.spill_bytes();
-                bytes += run.reserved() * usize::from(has_room);
+                bytes += run.footprint() * usize::from(has_room);
                 has_room
             };
             let count = contents.resident.iter().take_while(has_room).count();
             self.resident_bytes.fetch_sub(bytes, Relaxed);
             let runs: Vec<_> = contents.resident.drain(..count).collect();
             contents.spilling.extend(runs.iter().cloned());
+            if contents.resident.is_empty() {
+                self.room.close_pages();
+            }
             runs
         };
         if runs.is_empty() {
@@ -203,15 +208,15 @@ struct Writer {
 }
 
 impl BlockWriter for Writer {
-    fn write(&mut self, blocks: &[Block<'_>]) -> Result<()> {
-        if blocks.is_empty() {
-            return Ok(());
-        }
+    fn write(&mut self, mut blocks: &[Block<'_>]) -> Result<()> {
         for block in blocks {
             self.sizes[block.bucket] += block.bytes.len() as u64;
         }
-        self.next.sequence += 1;
-        self.store.add_run(self.next, blocks)
+        while !blocks.is_empty() {
+            self.next.sequence += 1;
+            self.store.add_run(self.next, &mut blocks)?;
+        }
+        Ok(())
     }
 
     fn commit(self: Box<Self>) -> Result<()> {

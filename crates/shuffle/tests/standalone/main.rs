@@ -3,6 +3,7 @@
 mod backend;
 mod codecs;
 mod operators;
+mod pages;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -155,7 +155,8 @@ fn hash_operators_on_strings() {
 
 #[test]
 fn hash_operators_on_keys_whose_hashes_are_all_equal() {
-    check_hash_operators(10, 200, Colliding);
+    // Keys that fill their word take enough room to spill.
+    check_hash_operators(10, 200, |n| Colliding(n.wrapping_mul(0x9E37_79B9_7F4A_7C15)));
 }
 
 #[test]
