@@ -11,6 +11,7 @@ pub const BATCH_ROWS: usize = 1024;
 const BATCH_BYTES: usize = 128 << 10;
 
 const SHORT_ITERATOR: usize = 64;
+const SMALL_ROW_BYTES: usize = 32;
 
 /// Produces rows a batch at a time. Closures go through [`Batches::from_fn`] instead.
 pub trait BatchSource<T> {
@@ -169,10 +170,21 @@ impl<T: 'static> Batches<T> {
     }
 
     /// Keeps the rows that `keep` accepts.
-    pub fn filter(self, mut keep: impl FnMut(&T) -> bool + 'static) -> Self {
-        self.map_batches(move |rows, out| {
-            out.extend(rows.filter(&mut keep));
-            Ok(())
+    pub fn filter(mut self, mut keep: impl FnMut(&T) -> bool + 'static) -> Self {
+        Self::from_fn(move |out, max| {
+            let before = out.len();
+            let more = self.fill(out, max)?;
+            let (rows, mut kept) = (&mut out[before..], 0);
+            for at in 0..rows.len() {
+                let is_kept = keep(&rows[at]);
+                // Moving a small row is cheaper than a branch that may be mispredicted.
+                if size_of::<T>() <= SMALL_ROW_BYTES || is_kept {
+                    rows.swap(kept, at);
+                }
+                kept += usize::from(is_kept);
+            }
+            out.truncate(before + kept);
+            Ok(more)
         })
     }
 

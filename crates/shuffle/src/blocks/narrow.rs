@@ -43,9 +43,9 @@ fn narrow_table(words: &[Word], columns: usize, out: &mut Vec<u8>) -> bool {
         return false;
     }
     out.push(columns as u8);
-    for column in 0..columns {
+    for (column, first_word) in first.iter().enumerate() {
         let width = width(column);
-        out.extend_from_slice(&first[column]);
+        out.extend_from_slice(first_word);
         out.push(width as u8);
         // Whole words are written, each over the unused end of the last.
         let start = out.len();
