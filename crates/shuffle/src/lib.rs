@@ -6,6 +6,7 @@ mod blocks;
 mod budget;
 mod cache;
 mod codec;
+pub mod conformance;
 mod error;
 mod ops;
 mod pages;
