@@ -3,9 +3,9 @@ use std::sync::Arc;
 use rdd_api::{Error, Result, Task, TaskOutput};
 
 use crate::driver::Driver;
-use crate::machine::{Event, Outcome, TaskId};
+use crate::machine::{Input, Outcome, TaskId};
 
-/// Runs tasks somewhere.
+/// Runs tasks somewhere. [`check_executor`](crate::conformance::check_executor) tests one.
 pub trait Executor: Send + Sync + 'static {
     /// How many tasks it runs at once. The scheduler launches no more than this.
     fn slots(&self) -> usize;
@@ -32,13 +32,13 @@ impl Completion {
     }
 
     /// The task has ended, in an executor that has only one place to keep outputs.
-    pub fn finish(self, result: Result<TaskOutput>) {
-        self.finish_on(0, result);
+    pub fn finish(mut self, result: Result<TaskOutput>) {
+        self.report(Outcome::Ended { worker: None, result });
     }
 
     /// The task has ended on `worker`, which now holds its map output.
     pub fn finish_on(mut self, worker: u64, result: Result<TaskOutput>) {
-        self.report(Outcome::Ended { worker, result });
+        self.report(Outcome::Ended { worker: Some(worker), result });
     }
 
     /// `worker` is gone for good, with this task and all the map outputs that it held.
@@ -48,7 +48,7 @@ impl Completion {
 
     fn report(&mut self, outcome: Outcome) {
         if let Some(driver) = self.driver.take() {
-            driver.handle(Event::TaskEnded(self.task, outcome));
+            driver.handle(Input::TaskEnded(self.task, outcome));
         }
     }
 }
@@ -57,7 +57,7 @@ impl Drop for Completion {
     fn drop(&mut self) {
         if self.driver.is_some() {
             let result = Err(Error::Executor("a task was dropped before it finished".into()));
-            self.report(Outcome::Ended { worker: 0, result });
+            self.report(Outcome::Ended { worker: None, result });
         }
     }
 }

@@ -12,6 +12,9 @@ pub trait Scheduler: Send + Sync {
     /// returns, none of the job's own tasks is still running.
     fn run_job(&self, job: Job) -> Result<Vec<TaskValue>>;
 
+    /// Learns of a job that will not run, as when one of its RDDs could not be built.
+    fn note_refusal(&self, _job: Job, _error: &Error) {}
+
     /// Cancels the running jobs with this name, or all of them.
     fn cancel_jobs(&self, name: Option<&str>);
 
@@ -50,12 +53,16 @@ impl Job {
     }
 
     fn of(rdd: &AnyRdd, partitions: Vec<usize>, work: Arc<dyn Work>) -> Result<Self> {
-        rdd.check_can_run()?;
-        if let Some(partition) = partitions.iter().find(|&&at| at >= rdd.num_partitions()) {
-            return Err(Error::invalid(format!("{rdd:?} has no partition {partition}")));
-        }
         let stage = Stage::new(rdd, Origin::here("run_job"), work, None);
-        Ok(Self { stage, partitions, name: Context::job_name() })
+        let job = Self { stage, partitions, name: Context::job_name() };
+        if let Err(error) = rdd.check_can_run() {
+            rdd.context().scheduler().note_refusal(job, &error);
+            return Err(error);
+        }
+        match job.partitions.iter().find(|&&at| at >= rdd.num_partitions()) {
+            Some(partition) => Err(Error::invalid(format!("{rdd:?} has no partition {partition}"))),
+            None => Ok(job),
+        }
     }
 
     fn run<R: 'static>(self) -> Result<Vec<R>> {

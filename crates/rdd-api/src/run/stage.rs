@@ -43,18 +43,29 @@ impl Stage {
         self.0.shuffle.as_ref()
     }
 
+    /// The RDDs that its tasks open, oldest first. A fully cached RDD hides those above it.
+    pub fn rdds(&self) -> Vec<AnyRdd> {
+        let mut rdds = self.walk(|_| ());
+        rdds.reverse();
+        rdds
+    }
+
     /// The shuffles that its tasks read, oldest first. A fully cached RDD hides those above it.
     pub fn inputs(&self) -> Vec<ShuffleDependency> {
         let mut inputs = Vec::new();
+        self.walk(|shuffle| inputs.push(shuffle.clone()));
+        inputs.sort_by_key(ShuffleDependency::id);
+        inputs
+    }
+
+    fn walk(&self, mut on_input: impl FnMut(&ShuffleDependency)) -> Vec<AnyRdd> {
         self.rdd().walk(|rdd, dependency| {
             let is_cached = rdd.storage().is_some_and(|storage| storage.has_every_partition());
             if let (Dependency::Shuffle(shuffle), false) = (dependency, is_cached) {
-                inputs.push(shuffle.clone());
+                on_input(shuffle);
             }
             !is_cached && !dependency.is_shuffle()
-        });
-        inputs.sort_by_key(ShuffleDependency::id);
-        inputs
+        })
     }
 
     /// The task for `partition`. It stops soon after `cancellation` is raised.

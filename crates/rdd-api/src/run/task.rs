@@ -1,4 +1,5 @@
 use std::any::Any;
+use std::fmt;
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
@@ -8,12 +9,14 @@ use crate::shared::Updates;
 use crate::{Cancellation, Context, Origin, Result, Stage, TaskContext, TaskMetrics, Usage};
 
 /// One partition of one stage, ready to run.
-#[derive(Debug)]
 pub struct Task {
     stage: Stage,
     pub(crate) spec: TaskSpec,
     cancellation: Cancellation,
+    scopes: Vec<Scope>,
 }
+
+type Scope = Box<dyn FnOnce() -> Box<dyn Any> + Send + Sync>;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct TaskSpec {
@@ -34,7 +37,7 @@ pub struct TaskValue(Box<dyn Any + Send>);
 
 impl Task {
     pub(crate) fn new(stage: Stage, spec: TaskSpec, cancellation: Cancellation) -> Self {
-        Self { stage, spec, cancellation }
+        Self { stage, spec, cancellation, scopes: Vec::new() }
     }
 
     /// The stage that it belongs to.
@@ -52,10 +55,23 @@ impl Task {
         &self.cancellation
     }
 
+    /// Has [`run`](Self::run) call `enter` first, on its own thread, and keep what that returns
+    /// until the task ends. A tracing span is entered so. It does not travel to other processes.
+    pub fn enter_on_run<G: 'static>(&mut self, enter: impl FnOnce() -> G + Send + Sync + 'static) {
+        self.scopes.push(Box::new(|| Box::new(enter())));
+    }
+
     /// Runs the task on this thread. A panic comes back as an error.
     pub fn run(self) -> Result<TaskOutput> {
-        let Self { stage, spec, cancellation } = self;
+        let Self { stage, spec, cancellation, scopes } = self;
+        let _entered: Vec<_> = scopes.into_iter().map(|enter| enter()).collect();
         spec.run(stage.work(), stage.origin(), stage.rdd().context(), cancellation)
+    }
+}
+
+impl fmt::Debug for Task {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "partition {} of {:?}", self.partition(), self.stage)
     }
 }
 

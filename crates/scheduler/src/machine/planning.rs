@@ -3,10 +3,14 @@
 use rdd_api::ShuffleDependency;
 
 use super::{ActiveStage, Closed, Machine, StageId};
+use crate::Event;
 
 impl Machine {
     pub(super) fn add_stage(&mut self, stage: ActiveStage) -> StageId {
-        let id = self.tick();
+        self.last_stage += 1;
+        let id = self.last_stage;
+        self.listeners
+            .emit(Event::StagePlanned { stage: stage.info(id), tasks: stage.pending.len() });
         self.writers.extend(stage.stage.shuffle().map(|shuffle| (shuffle.id(), id)));
         self.stages.insert(id, stage);
         id
@@ -24,7 +28,9 @@ impl Machine {
                         if missing.is_empty() {
                             continue;
                         }
-                        let parent = self.add_stage(ActiveStage::new(input.map_stage(), missing));
+                        let stage =
+                            ActiveStage::new(self.stage(id).owner, input.map_stage(), missing);
+                        let parent = self.add_stage(stage);
                         unplanned.push(parent);
                         parent
                     }
@@ -97,7 +103,7 @@ impl Machine {
             self.turns.retain(|&turn| turn != id);
         }
         let (children, was_closed) = (std::mem::take(&mut stage.children), stage.closed.is_some());
-        stage.retire();
+        stage.retire(id, &mut self.listeners);
         for child in children {
             self.stage(child).parents.remove(&id);
             self.unsettled.push(child);

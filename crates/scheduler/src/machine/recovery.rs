@@ -84,6 +84,7 @@ impl Machine {
             }
         }
         stage.pending.push_front(slot);
+        *stage.retries.entry(slot).or_default() += 1;
         self.plan(id);
         true
     }

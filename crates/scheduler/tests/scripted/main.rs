@@ -1,5 +1,6 @@
 //! The scheduler against a scripted executor, with no threads or sleeps.
 
+mod events;
 mod planning;
 mod recovery;
 mod script;

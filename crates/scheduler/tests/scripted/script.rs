@@ -33,7 +33,7 @@ impl Executor for Scripted {
 pub struct Script {
     pub ctx: Context,
     pub queue: Queue,
-    scheduler: DagScheduler,
+    pub scheduler: DagScheduler,
 }
 
 impl Script {
