@@ -1,8 +1,8 @@
-use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
+use super::outline::{Outline, PlannedStage, remarks};
 use crate::rdd::Role;
-use crate::{AnyRdd, Dependency, ShuffleDependency};
+use crate::{AnyRdd, Dependency};
 
 impl AnyRdd {
     /// The stages that compute this RDD, and why each by-key operator shuffles or does not.
@@ -15,18 +15,9 @@ impl AnyRdd {
     /// # Ok::<(), rdd_api::Error>(())
     /// ```
     pub fn explain(&self) -> String {
-        let mut shuffles = BTreeMap::new();
-        self.walk(|_, dependency| {
-            if let Dependency::Shuffle(shuffle) = dependency {
-                shuffles.insert(shuffle.id(), shuffle.clone());
-            }
-            true
-        });
-        // A shuffle is younger than all that it reads, so this order is one in which they can run.
-        let mut plan =
-            Plan { text: String::new(), stage_of: shuffles.keys().copied().zip(1..).collect() };
-        for (number, shuffle) in (1..).zip(shuffles.values().map(Some).chain([None])) {
-            let _ = plan.stage(number, shuffle.map_or(self, ShuffleDependency::parent), shuffle);
+        let mut plan = Plan { text: String::new(), outline: &Outline::of(self) };
+        for stage in plan.outline.stages() {
+            let _ = plan.stage(&stage);
         }
         if let Err(error) = self.check() {
             let _ = writeln!(plan.text, "This cannot run: {error}");
@@ -36,32 +27,18 @@ impl AnyRdd {
     }
 }
 
-struct Plan {
+struct Plan<'a> {
     text: String,
-    stage_of: BTreeMap<u64, usize>,
+    outline: &'a Outline,
 }
 
-impl Plan {
-    fn stage(
-        &mut self,
-        number: usize,
-        last: &AnyRdd,
-        writes: Option<&ShuffleDependency>,
-    ) -> fmt::Result {
-        let tasks = last.num_partitions();
-        write!(self.text, "Stage {number}: {tasks} task{}", if tasks == 1 { "" } else { "s" })?;
-        if let Some(shuffle) = writes {
-            let combining = if shuffle.map_side_combine() { "combined and " } else { "" };
-            write!(self.text, ", {combining}shuffled into {:?}", shuffle.partitioner())?;
-            if tasks > 0 && shuffle.missing_outputs().is_empty() {
-                self.text += " (already done)";
-            }
-        }
-        self.text.push('\n');
+impl Plan<'_> {
+    fn stage(&mut self, stage: &PlannedStage<'_>) -> fmt::Result {
+        writeln!(self.text, "{stage}")?;
         let mut previous = None;
-        for rdd in last.walk(|_, dependency| !dependency.is_shuffle()).iter().rev() {
+        for rdd in &stage.rdds() {
             // One operator may be several RDDs.
-            let label = label(rdd);
+            let label = format!("{}{}", rdd.origin(), remarks(rdd));
             if previous.as_ref() != Some(&label) {
                 writeln!(self.text, "  {label}")?;
             }
@@ -78,7 +55,7 @@ impl Plan {
                 if dependencies.len() > 1 { format!("input {number} ") } else { String::new() };
             match (dependency, dependency.parent().partitioner()) {
                 (Dependency::Shuffle(shuffle), _) => {
-                    let stage = self.stage_of[&shuffle.id()];
+                    let stage = self.outline.writer_of(shuffle);
                     writeln!(
                         self.text,
                         "    {input}shuffles: {} (from stage {stage})",
@@ -96,11 +73,4 @@ impl Plan {
         }
         Ok(())
     }
-}
-
-fn label(rdd: &AnyRdd) -> String {
-    let name = rdd.name().map_or(String::new(), |name| format!(" \"{name}\""));
-    let is_kept = rdd.storage_level().is_some();
-    let kept = if rdd.lineage().is_none() { ", a checkpoint" } else { ", cached" };
-    format!("{}{name}{}", rdd.origin(), if is_kept { kept } else { "" })
 }
