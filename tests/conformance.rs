@@ -12,17 +12,9 @@ use rdd_engine::shuffle::{
     BlockReader, BlockStore, BlockWriter, Result, ShuffleBackend, StoreSpec,
 };
 use rdd_engine::{Error, Task, ThreadPool};
+use support::map_backend::MapBackend;
+use support::rayon_executor::RayonExecutor;
 use support::{Mode, engine_in};
-
-#[path = "../examples/map_backend/backend.rs"]
-#[allow(clippy::duplicate_mod, reason = "`support` keeps its copy private")]
-mod map_backend;
-#[path = "../examples/rayon_executor/executor.rs"]
-#[allow(clippy::duplicate_mod, reason = "`support` keeps its copy private")]
-mod rayon_executor;
-
-use map_backend::MapBackend;
-use rayon_executor::RayonExecutor;
 
 #[test]
 fn the_thread_pool_conforms() {

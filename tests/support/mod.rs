@@ -3,9 +3,9 @@
 
 mod bytes_executor;
 #[path = "../../examples/map_backend/backend.rs"]
-mod map_backend;
+pub mod map_backend;
 #[path = "../../examples/rayon_executor/executor.rs"]
-mod rayon_executor;
+pub mod rayon_executor;
 
 use std::fs;
 use std::ops::Deref;
@@ -62,7 +62,7 @@ impl Default for Setup {
 pub struct Engine {
     ctx: Context,
     pub backend: SortShuffle,
-    scheduler: DagScheduler,
+    pub scheduler: DagScheduler,
     mode: Mode,
     scratch: TempDir,
 }
