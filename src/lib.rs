@@ -17,6 +17,7 @@ pub use rdd_executor_dask as dask;
 pub use rdd_executor_local::{LocalEngine, ThreadPool};
 pub use rdd_io as io;
 pub use rdd_partitioner as partitioner;
+pub use rdd_report as report;
 pub use rdd_scheduler as scheduler;
 pub use rdd_shuffle as shuffle;
 
@@ -39,4 +40,8 @@ mod manual {
     struct Guide;
     #[doc = include_str!("../docs/dependencies.md")]
     struct Dependencies;
+    #[doc = include_str!("../docs/observing.md")]
+    struct Observing;
+    #[doc = include_str!("../docs/layers.md")]
+    struct Layers;
 }

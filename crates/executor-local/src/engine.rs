@@ -3,7 +3,8 @@ use std::sync::Arc;
 use std::thread::available_parallelism;
 
 use rdd_api::{Codec, Context, Result, Setting, StorageError, Workspace};
-use rdd_scheduler::DagScheduler;
+use rdd_report::Observers;
+use rdd_scheduler::{DagScheduler, Listener};
 use rdd_shuffle::{MemoryBudget, SortShuffle};
 
 use crate::{ThreadPool, settings};
@@ -23,6 +24,7 @@ pub struct LocalEngine {
     codec: Option<Codec>,
     default_parallelism: Option<usize>,
     attempts: Option<usize>,
+    observers: Observers,
 }
 
 impl LocalEngine {
@@ -77,6 +79,22 @@ impl LocalEngine {
         Self { attempts: Some(attempts), ..self }
     }
 
+    /// Whether a job that lasts over a second shows progress bars, if stderr is a terminal
+    /// (`RDD_PROGRESS`, `on` or `off`). By default it does.
+    pub fn progress(self, is_shown: bool) -> Self {
+        Self { observers: self.observers.progress(is_shown), ..self }
+    }
+
+    /// Writes an HTML report of all jobs to `path` (`RDD_REPORT`). It is complete after each action.
+    pub fn report(self, path: impl Into<PathBuf>) -> Self {
+        Self { observers: self.observers.report(path), ..self }
+    }
+
+    /// Adds a listener for the scheduler's [events](rdd_scheduler::Event).
+    pub fn listener(self, listener: impl Listener) -> Self {
+        Self { observers: self.observers.listener(listener), ..self }
+    }
+
     /// Checks the settings and starts the threads.
     pub fn start(self) -> Result<Context> {
         let threads = settings::count(self.threads, ["threads", "RDD_THREADS"])?;
@@ -113,6 +131,7 @@ impl LocalEngine {
         let pool = ThreadPool::new(budget.max_tasks()).map_err(|error| threads.bad(error))?;
 
         let scheduler = DagScheduler::new(pool).with_attempts(attempts.value.unwrap_or(1));
+        self.observers.attach(&scheduler)?;
         let workspace = Workspace::new(Arc::new(backend), budget)
             .with_codec(codec.value.unwrap_or_default())
             .with_shuffle_on_disk(on_disk.value.unwrap_or(false));
