@@ -14,3 +14,4 @@ mod paths;
 mod scratch;
 mod splits;
 mod text;
+mod workers;

@@ -109,6 +109,15 @@ fn a_killed_write_leaves_the_old_output_and_the_next_write_cleans_up() {
 }
 
 #[test]
+fn old_output_outlives_a_kill_between_the_two_renames() {
+    let (ctx, scratch) = (engine(), Scratch::new());
+    let [_, old, _] = ["lock", "old/part-00000", "new/part-00000"]
+        .map(|name| scratch.file(&format!(".rdd-unfinished-1/{name}"), "1"));
+    ctx.range(0..1).save_as_text_file(scratch.path("out")).unwrap();
+    assert!(old.exists());
+}
+
+#[test]
 fn a_single_file_has_the_rows_in_order_under_one_header() {
     in_every_mode(|ctx| {
         let scratch = Scratch::new();

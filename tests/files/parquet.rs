@@ -101,7 +101,18 @@ fn tuples_maps_enums_bare_values_and_no_rows() {
     let map = BTreeMap::from([("a".to_owned(), vec![(1u8, -1.5f32)])]);
     round_trip(vec![(u64::MAX, ('é', true), map, Side::Right, NaiveTime::from_hms_opt(1, 2, 3))]);
     round_trip(vec![Some(i8::MIN), None]);
+    round_trip(vec![vec![vec![1u16]], vec![]]);
+    round_trip(vec![BTreeMap::from([(1u32, "a".to_owned())]), BTreeMap::new()]);
     round_trip(sales(0));
+
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Renamed {
+        #[serde(alias = "a", alias = "b", alias = "z")]
+        name: Option<(bool, u8, NaiveDate)>,
+        #[serde(alias = "y")]
+        side: Side,
+    }
+    round_trip(vec![Renamed { name: None, side: Side::Left }]);
 }
 
 #[test]
@@ -186,9 +197,34 @@ fn types_that_parquet_cannot_hold_are_refused() {
         #[serde(skip_deserializing)]
         derived: u8,
     }
+    #[derive(Serialize, Deserialize)]
+    enum Shape {
+        Dot,
+        Circle(f64),
+    }
     let (ctx, scratch) = (engine(), Scratch::new());
     let (one, out) = (ctx.range(0..1), scratch.path("out"));
     assert_fails(one.map(|_| Loose::default()).save_as_parquet(&out), &["`row.extra`"]);
     assert_fails(one.map(|_| Tree::default()).save_as_parquet(&out), &["recursive"]);
-    assert_fails(one.map(|_| OneWay::default()).save_as_parquet(&out), &["`derived`"]);
+    assert_fails(one.map(|_| vec![OneWay::default()]).save_as_parquet(&out), &["`derived`"]);
+    assert_fails(one.map(|_| Shape::Circle(1.0)).save_as_parquet(&out), &["enum without data"]);
+    let instants = one.map(|_| DateTime::from_timestamp_nanos(1));
+    assert_fails(instants.save_as_parquet(&out), &["1970-01-01T00:00:00.000000001Z", "round it"]);
+}
+
+#[test]
+fn a_damaged_file_never_fails_without_its_name() {
+    let (ctx, scratch) = (engine(), Scratch::new());
+    let whole = fs::read(peers().join("spark.parquet")).unwrap();
+    let mut failures = 0;
+    for at in 0..whole.len() {
+        let mut damaged = whole.clone();
+        damaged[at] ^= 1 << (at % 8);
+        let rows = ctx.read(scratch.file("a.parquet", damaged)).partitions(1).parquet::<Event>();
+        if let Err(error) = rows.count() {
+            assert!(error.to_string().contains("a.parquet"), "byte {at}: {error}");
+            failures += 1;
+        }
+    }
+    assert!(failures > 0);
 }

@@ -59,7 +59,7 @@ fn a_file_that_changes_after_planning_is_an_error() {
     }
     let lines = ctx.text_file(scratch.path("a.txt"));
     fs::remove_file(scratch.path("a.txt")).unwrap();
-    assert_fails(lines.count(), &["a.txt"]);
+    assert_fails(lines.count(), &["a task cannot see", "a.txt"]);
 }
 
 #[test]

@@ -87,6 +87,23 @@ fn csv_at_every_split_size_gives_what_one_reader_gives() {
 }
 
 #[test]
+fn quotes_at_any_place_in_a_block_give_what_one_reader_gives() {
+    let (ctx, scratch, mut rng) = (engine(), Scratch::new(), Rng::with_seed(3));
+    let mut content = String::new();
+    for _ in 0..30_000 {
+        let long = format!("\"{}\"", random_text(&mut rng, &["abcde", ",", "\n"], 40));
+        let mut fields = [long, "\"\"".into(), "plain".into(), random_field(&mut rng)];
+        rng.shuffle(&mut fields);
+        content += &(fields[..3].join(",") + rng.choice(BREAKS).unwrap());
+    }
+    let (path, expected) = (scratch.file("a.csv", &content), one_reader(&content, false));
+    for partitions in [1, 7] {
+        let rows = ctx.read(&path).partitions(partitions).separator(',').csv::<Vec<String>>();
+        assert!(rows.collect().unwrap() == expected, "in {partitions}");
+    }
+}
+
+#[test]
 fn a_quoted_field_that_looks_like_records_over_many_buffers() {
     let (ctx, scratch) = (engine(), Scratch::new());
     let lookalike = "1,x\n".repeat(50_000);

@@ -35,6 +35,24 @@ impl<'a, 'de, C: Cells<'de>> Row<'a, C> {
     }
 
     #[inline]
+    fn in_order<V: Visitor<'de>>(mut self, visitor: V) -> Result<V::Value, RowError> {
+        let row = visitor.visit_seq(&mut self)?;
+        self.end(row)
+    }
+
+    /// The list or map in the only cell.
+    fn collection<V: Visitor<'de>>(mut self, visitor: V) -> Result<V::Value, RowError> {
+        struct Any<V>(V);
+        impl<'de, V: Visitor<'de>> DeserializeSeed<'de> for Any<V> {
+            type Value = V::Value;
+            fn deserialize<D: Deserializer<'de>>(self, cell: D) -> Result<V::Value, D::Error> {
+                cell.deserialize_any(self.0)
+            }
+        }
+        self.next(Any(visitor))
+    }
+
+    #[inline]
     fn end<R>(&self, row: R) -> Result<R, RowError> {
         if self.unread.len() == 0 { Ok(row) } else { Err(self.wrong_width("fewer")) }
     }
@@ -109,13 +127,21 @@ impl<'de, C: Cells<'de>> Deserializer<'de> for Row<'_, C> {
 
     #[inline]
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, RowError> {
-        if self.layout.has_names { visitor.visit_map(self) } else { self.deserialize_seq(visitor) }
+        if self.layout.has_names { visitor.visit_map(self) } else { self.in_order(visitor) }
     }
 
     #[inline]
-    fn deserialize_seq<V: Visitor<'de>>(mut self, visitor: V) -> Result<V::Value, RowError> {
-        let row = visitor.visit_seq(&mut self)?;
-        self.end(row)
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, RowError> {
+        if self.layout.is_bare_value { self.collection(visitor) } else { self.in_order(visitor) }
+    }
+
+    #[inline]
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, RowError> {
+        if self.layout.is_bare_value {
+            self.collection(visitor)
+        } else {
+            self.deserialize_any(visitor)
+        }
     }
 
     #[inline]
@@ -124,7 +150,7 @@ impl<'de, C: Cells<'de>> Deserializer<'de> for Row<'_, C> {
         _: usize,
         visitor: V,
     ) -> Result<V::Value, RowError> {
-        self.deserialize_seq(visitor)
+        self.in_order(visitor)
     }
 
     #[inline]
@@ -134,7 +160,7 @@ impl<'de, C: Cells<'de>> Deserializer<'de> for Row<'_, C> {
         _: usize,
         visitor: V,
     ) -> Result<V::Value, RowError> {
-        self.deserialize_seq(visitor)
+        self.in_order(visitor)
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(
@@ -153,5 +179,5 @@ impl<'de, C: Cells<'de>> Deserializer<'de> for Row<'_, C> {
         deserialize_enum(name: &'static str, variants: &'static [&'static str])
     }
 
-    forward_to_deserialize_any! { map struct unit unit_struct identifier ignored_any }
+    forward_to_deserialize_any! { struct unit unit_struct identifier ignored_any }
 }

@@ -9,6 +9,8 @@ use super::{Cells, RowError, Wanted};
 pub struct Layout {
     pub(super) columns: Vec<Column>,
     pub(super) has_names: bool,
+    /// Whether a sequence or a map is the value of the only cell, rather than made of the cells.
+    pub(super) is_bare_value: bool,
 }
 
 pub struct Column {
@@ -58,14 +60,19 @@ impl Layout {
             };
             columns.push(Column { name: name.into(), source });
         }
-        Ok(Self { columns, has_names: true })
+        Ok(Self { columns, has_names: true, is_bare_value: false })
     }
 
     /// A layout for records of `width` cells without names.
     pub fn by_position(width: usize) -> Self {
         let column =
             |cell: usize| Column { name: (cell + 1).to_string(), source: Source::Cell(cell) };
-        Self { columns: (0..width).map(column).collect(), has_names: false }
+        Self { columns: (0..width).map(column).collect(), has_names: false, is_bare_value: false }
+    }
+
+    #[cfg(feature = "parquet")]
+    pub fn of_bare_value(self) -> Self {
+        Self { is_bare_value: true, ..self }
     }
 
     /// How many of the wanted columns are there.
@@ -73,6 +80,7 @@ impl Layout {
         self.columns.iter().filter(|column| !matches!(column.source, Source::Absent)).count()
     }
 
+    #[cfg(feature = "parquet")]
     pub fn uses(&self, cell: usize) -> bool {
         self.columns.iter().any(|column| column.is(cell))
     }

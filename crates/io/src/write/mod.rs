@@ -3,7 +3,7 @@
 mod csv;
 mod lines;
 #[cfg(feature = "parquet")]
-mod parquet;
+pub mod parquet;
 mod sink;
 mod staging;
 mod writer;

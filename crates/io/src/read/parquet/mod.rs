@@ -23,6 +23,7 @@ use super::paths::InputFile;
 use super::reader::Options;
 use super::source::Format;
 use crate::row::{Cells, Layout, RowError, Wanted, no_such_column};
+use crate::write::parquet::bare_column;
 use crate::{FileError, Position, folders};
 
 /// What the columns that are decoded at once are held to.
@@ -43,7 +44,14 @@ impl<T: DeserializeOwned + 'static> Format for Parquet<T> {
     fn open(self: Arc<Self>, input: Input) -> Result<Batches<T>, FileError> {
         let file = input.split.file.open()?;
         let footer = footer::load(&file).map_err(|error| input.unreadable(error))?;
-        let wanted = Wanted::of::<T>(input.options.select.as_deref());
+        // A list or a map would take the columns for its items, unless it was written as one.
+        let is_bare_value = matches!(&footer.schema().fields()[..], [only] if only.data_type().is_nested()
+            && input.options.select.is_none()
+            && bare_column::<T>().as_ref() == Some(only.name()));
+        let wanted = match is_bare_value {
+            true => Wanted::AllByPosition,
+            false => Wanted::of::<T>(input.options.select.as_deref()),
+        };
         let folders = folders::values(input.path());
         let lay_out = |names: &[String]| {
             Layout::new(&wanted, names, &folders).map_err(|reason| input.unreadable(reason))
@@ -56,6 +64,7 @@ impl<T: DeserializeOwned + 'static> Format for Parquet<T> {
         }
         let used: Vec<usize> = (0..names.len()).filter(|&column| whole.uses(column)).collect();
         let layout = lay_out(&Vec::from_iter(used.iter().map(|&column| names[column].clone())))?;
+        let layout = if is_bare_value { layout.of_bare_value() } else { layout };
         let projection = ProjectionMask::roots(footer.parquet_schema(), used);
 
         let (mut groups, mut rows, mut first, mut row_bytes) = (Vec::new(), Vec::new(), 0, 1);

@@ -1,11 +1,14 @@
-//! Parquet. `serde_arrow` turns rows into columns.
+//! Parquet. Rows are gathered into Arrow columns, a batch at a time.
 
+mod column;
 mod schema;
+mod value;
 
 use std::fs::{self, File};
 use std::sync::Arc;
 
-use arrow_schema::Schema;
+use arrow_array::StructArray;
+use arrow_schema::{Field, Schema};
 use parquet::arrow::ArrowWriter;
 use parquet::basic;
 use parquet::column::writer::ColumnCloseResult;
@@ -14,13 +17,12 @@ use parquet::file::properties::{DEFAULT_PAGE_SIZE, EnabledStatistics, WriterProp
 use rdd_api::BoxError;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_arrow::ArrayBuilder;
 
+use self::column::Column;
 use super::sink::{Encoder, Format};
 use super::staging::{Kind, Part};
 use crate::Compression;
 
-const MOST_BATCH_ROWS: usize = 8192;
 const BATCH_BYTES: usize = 512 << 10;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -52,19 +54,10 @@ impl<T: Serialize + DeserializeOwned> Format<T> for Parquet {
             .set_dictionary_page_size_limit(page_bytes)
             .set_statistics_enabled(EnabledStatistics::Chunk)
             .set_offset_index_disabled(true);
-        let builder = ArrayBuilder::from_arrow(&fields)?;
+        let rows = Column::new(&Field::new_struct("row", fields.clone(), false));
         let schema = Arc::new(Schema::new(fields));
-        let writer = ArrowWriter::try_new(file, schema.clone(), Some(properties.build()))?;
-        let unchecked = Some(schema).filter(|_| !is_bare_value);
-        Ok(ParquetEncoder {
-            builder,
-            writer,
-            is_bare_value,
-            unchecked,
-            rows: 0,
-            batch_rows: 1,
-            memory,
-        })
+        let writer = ArrowWriter::try_new(file, schema, Some(properties.build()))?;
+        Ok(ParquetEncoder { rows, writer, is_bare_value, memory })
     }
 
     /// Copies the encoded columns under one new footer.
@@ -95,26 +88,16 @@ impl<T: Serialize + DeserializeOwned> Format<T> for Parquet {
 }
 
 pub struct ParquetEncoder {
-    builder: ArrayBuilder,
+    rows: Column,
     writer: ArrowWriter<File>,
     /// Whether a row is the value of the only column.
     is_bare_value: bool,
-    /// The schema, until a row has been compared with it.
-    unchecked: Option<Arc<Schema>>,
-    rows: usize,
-    /// Follows the size of the rows, from a small start.
-    batch_rows: usize,
     memory: usize,
 }
 
 impl ParquetEncoder {
     fn write_batch(&mut self) -> Result<(), BoxError> {
-        let batch = self.builder.to_record_batch()?;
-        let row_bytes = batch.get_array_memory_size() / self.rows.max(1);
-        let fitting = BATCH_BYTES.min(self.memory / 2) / row_bytes.max(1);
-        (self.rows, self.batch_rows) =
-            (0, fitting.clamp(1, MOST_BATCH_ROWS.min(self.batch_rows * 4)));
-        self.writer.write(&batch)?;
+        self.writer.write(&StructArray::from(self.rows.finish()?).into())?;
         // Empty dictionaries take memory too, and must not end a row group after every batch.
         if self.writer.memory_size() > self.memory
             && self.writer.in_progress_size() > self.memory / 4
@@ -128,12 +111,10 @@ impl ParquetEncoder {
 impl<T: Serialize> Encoder<T> for ParquetEncoder {
     #[inline]
     fn push(&mut self, row: &T) -> Result<(), BoxError> {
-        if let Some(schema) = self.unchecked.take() {
-            check_no_field_is_dropped(row, &schema)?;
-        }
-        if self.is_bare_value { self.builder.push((row,)) } else { self.builder.push(row) }?;
-        self.rows += 1;
-        if self.rows >= self.batch_rows { self.write_batch() } else { Ok(()) }
+        let rows = &mut self.rows;
+        if self.is_bare_value { (row,).serialize(rows) } else { row.serialize(rows) }?;
+        let is_full = self.rows.size() >= BATCH_BYTES.min(self.memory / 2);
+        if is_full { self.write_batch() } else { Ok(()) }
     }
 
     fn finish(mut self) -> Result<Vec<u8>, BoxError> {
@@ -143,13 +124,8 @@ impl<T: Serialize> Encoder<T> for ParquetEncoder {
     }
 }
 
-/// `serde_arrow` passes over a field that the schema lacks.
-fn check_no_field_is_dropped(row: &impl Serialize, schema: &Schema) -> Result<(), String> {
-    let Ok(serde_json::Value::Object(fields)) = serde_json::to_value(row) else { return Ok(()) };
-    match fields.keys().find(|name| schema.index_of(name).is_err()) {
-        None => Ok(()),
-        Some(name) => Err(format!(
-            "the field `{name}` is serialized but not deserialized, so it has no column type"
-        )),
-    }
+/// Whether rows of this type are written as the values of one column, and which that is.
+pub fn bare_column<T: DeserializeOwned>() -> Option<String> {
+    let (fields, is_bare_value) = schema::of::<T>().ok()?;
+    is_bare_value.then(|| fields[0].name().clone())
 }

@@ -4,12 +4,12 @@
 
 use std::any::type_name;
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, FieldRef, TimeUnit::Microsecond};
 use serde::de::value::{MapDeserializer, SeqDeserializer, StrDeserializer};
-use serde::de::{DeserializeOwned, IntoDeserializer, Visitor};
+use serde::de::{DeserializeOwned, Error, IntoDeserializer, Visitor};
 use serde::{Deserializer, forward_to_deserialize_any};
 
 use crate::row::RowError;
@@ -57,6 +57,9 @@ pub fn of<T: DeserializeOwned>() -> Result<(Vec<FieldRef>, bool), String> {
 struct Samples {
     /// How many samples each field has refused.
     refused: RefCell<HashMap<String, usize>>,
+    /// Names of fields that have proved to be other names of one before or after them.
+    aliases: RefCell<HashSet<(String, String)>>,
+    /// How often either of those has grown, which makes another try worthwhile.
     refusals: Cell<usize>,
     /// The field that was probed last.
     last: RefCell<String>,
@@ -103,6 +106,19 @@ impl IntoDeserializer<'_, RowError> for Probe<'_> {
         self.samples.last.replace(self.path.clone());
         self
     }
+}
+
+/// Serde lists the names of one field side by side, refuses the second, and says which is its own.
+fn refused_alias(
+    error: &RowError,
+    names: &[&'static str],
+    fields: &[Field],
+) -> Option<&'static str> {
+    let second = fields.iter().position(|field| field.data_type().is_null())?;
+    let is_own =
+        |name: &&'static str| RowError::duplicate_field(name).to_string() == error.to_string();
+    let both = names.get(second.checked_sub(1)?..=second)?;
+    both.iter().copied().find(|name| !is_own(name)).filter(|_| names.iter().any(is_own))
 }
 
 macro_rules! plain {
@@ -208,12 +224,22 @@ impl<'de> Deserializer<'de> for Probe<'_> {
     fn deserialize_struct<V: Visitor<'de>>(
         self,
         _: &str,
-        names: &[&str],
+        names: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, RowError> {
+        let Samples { aliases, refusals, .. } = self.samples;
+        let place = |name: &str| (self.path.clone(), name.to_owned());
+        let names = names.iter().copied().filter(|name| !aliases.borrow().contains(&place(name)));
+        let (names, refusals_before) = (Vec::from_iter(names), refusals.get());
         let mut fields: Vec<Field> = names.iter().copied().map(field).collect();
         let members = names.iter().copied().zip(self.children(&mut fields)?);
         let value = visitor.visit_map(MapDeserializer::new(members));
+        if let (Err(error), true) = (&value, refusals.get() == refusals_before)
+            && let Some(alias) = refused_alias(error, &names, &fields)
+        {
+            aliases.borrow_mut().insert(place(alias));
+            refusals.update(|count| count + 1);
+        }
         self.found(DataType::Struct(fields.into()), value)
     }
 
