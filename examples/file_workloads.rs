@@ -3,13 +3,14 @@
 mod common;
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Parser;
 use compact_str::CompactString;
 use rdd_engine::BoxError;
+use rdd_engine::io::Paths;
 use rdd_engine::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -73,33 +74,56 @@ fn read(ctx: &Context, Arguments { workload, dir, runs }: &Arguments) -> Result<
     (0..*runs).try_for_each(|_| time(|| digest(&sales())))
 }
 
-fn write(
-    ctx: &Context,
-    format: &str,
+/// Times `save`, which gives the answer, and removes what it wrote.
+fn time_saving(
     Arguments { dir, runs, .. }: &Arguments,
+    save: impl Fn(&Path) -> Result<i64, BoxError>,
 ) -> Result<(), BoxError> {
-    let orders = ctx.parallelize(ctx.parquet_file::<Order>(dir.join("table")).collect()?);
-    let notes = ctx.parallelize(orders.map(|order| String::from(order.note)).collect()?);
-    let (count, out) = (orders.count()? as i64, dir.join("written"));
+    let out = dir.join("written");
     for _ in 0..*runs {
-        time(|| {
-            match format {
-                "text" => notes.save_as_text_file(&out),
-                "json" => orders.save_as_json_lines(&out),
-                "parquet" => orders.save_as_parquet(&out),
-                _ => orders.save_as_csv(&out),
-            }?;
-            Ok(count)
-        })?;
+        time(|| save(&out))?;
         fs::remove_dir_all(&out)?;
     }
     Ok(())
 }
 
+fn save(
+    format: &str,
+    orders: &Rdd<Order>,
+    lines: &Rdd<String>,
+    out: &Path,
+) -> rdd_engine::Result<()> {
+    match format {
+        "text" => lines.save_as_text_file(out),
+        "json" => orders.save_as_json_lines(out),
+        "parquet" => orders.save_as_parquet(out),
+        _ => orders.save_as_csv(out),
+    }
+}
+
+/// Saves a table that is in memory.
+fn write(ctx: &Context, format: &str, arguments: &Arguments) -> Result<(), BoxError> {
+    let orders = ctx.parallelize(ctx.parquet_file::<Order>(arguments.dir.join("table")).collect()?);
+    let notes = ctx.parallelize(orders.map(|order| String::from(order.note)).collect()?);
+    let count = orders.count()? as i64;
+    time_saving(arguments, |out| Ok(save(format, &orders, &notes, out).map(|()| count)?))
+}
+
+/// Streams 1 GB from file to file, to show what memory that takes. The answer is the bytes written.
+fn copy(ctx: &Context, format: &str, arguments: &Arguments) -> Result<(), BoxError> {
+    let orders = ctx.parquet_file(arguments.dir.join("parquet"));
+    let lines = ctx.text_file(arguments.dir.join("text"));
+    time_saving(arguments, |out| {
+        save(format, &orders, &lines, out)?;
+        out.files()?.iter().map(|file| Ok(file.metadata()?.len() as i64)).sum()
+    })
+}
+
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
-    common::run(|ctx| match arguments.workload.strip_prefix("write-") {
-        Some(format) => write(ctx, format, &arguments),
-        None => read(ctx, &arguments),
+    common::run(|ctx| match arguments.workload.split_once('-') {
+        Some(("write", format)) => write(ctx, format, &arguments),
+        Some(("copy", format)) => copy(ctx, format, &arguments),
+        _ => read(ctx, &arguments),
     })
 }

@@ -27,7 +27,8 @@ pub fn plan(
 ) -> Vec<Vec<Split>> {
     let open_cost = if files.len() > 1 { OPEN_COST } else { 0 };
     let total: u64 = files.iter().map(|file| file.len + open_cost).sum();
-    let count = total.div_ceil(LARGEST_PARTITION).max(fewest as u64).max(1);
+    // `fewest` is usually the number of threads, and a multiple of it leaves none idle at the end.
+    let count = total.div_ceil(LARGEST_PARTITION).max(1).next_multiple_of(fewest.max(1) as u64);
     let size = total.div_ceil(count).max(1);
     let all_split = files.iter().all(&can_split);
     let mut partitions = vec![Vec::new(); count as usize];

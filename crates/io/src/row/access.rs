@@ -1,10 +1,11 @@
 //! Shows a record to serde as a map, a sequence or its only value.
 
+use std::marker::PhantomData;
 use std::slice;
 
 use serde::de::value::StrDeserializer;
 use serde::de::{DeserializeSeed, MapAccess, SeqAccess, Visitor};
-use serde::{Deserializer, forward_to_deserialize_any};
+use serde::{Deserialize, Deserializer, forward_to_deserialize_any};
 
 use super::layout::{Column, Source};
 use super::{Cells, Layout, RowError, TextCell};
@@ -81,6 +82,12 @@ impl<'de, C: Cells<'de>> MapAccess<'de> for Row<'_, C> {
     ) -> Result<Option<K::Value>, RowError> {
         let column = self.unread.as_slice().first();
         column.map(|column| seed.deserialize(StrDeserializer::new(&column.name))).transpose()
+    }
+
+    // Serde's own version of this stays a call, for each field of each row.
+    #[inline(always)]
+    fn next_value<V: Deserialize<'de>>(&mut self) -> Result<V, RowError> {
+        self.next(PhantomData)
     }
 
     #[inline(always)]

@@ -63,7 +63,7 @@ impl TextCell<'_> {
 
 macro_rules! numbers {
     ($($method:ident $visit:ident $parse:ident,)*) => {$(
-        #[inline]
+        #[inline(always)]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, RowError> {
             visitor.$visit(self.$parse()?)
         }

@@ -37,6 +37,14 @@ impl QuoteStates {
         Ok(inside)
     }
 
+    /// Notes that a reader has moved on from one record to a later one, so that the search for the
+    /// next split ends where it meets that reader.
+    pub fn move_on(&self, path: &Path, from: u64, to: u64) {
+        let mut known = self.0.lock();
+        known.remove(&(path.into(), from));
+        known.insert((path.into(), to), false);
+    }
+
     /// The last place among `bytes` for which there is an answer.
     fn last_known(&self, path: &Path, bytes: RangeInclusive<u64>) -> Option<(u64, bool)> {
         let places = (path.into(), *bytes.start())..=(path.into(), *bytes.end());

@@ -74,7 +74,7 @@ impl Decoder {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn decode<T: DeserializeOwned>(
         &mut self,
         fields: Fields,

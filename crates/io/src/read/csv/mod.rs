@@ -29,13 +29,13 @@ use crate::{FileError, separator};
 #[serde(bound = "")]
 pub struct Csv<T> {
     #[serde(skip)]
-    quote_states: QuoteStates,
+    quote_states: Arc<QuoteStates>,
     row: PhantomData<fn() -> T>,
 }
 
 impl<T> Csv<T> {
     pub fn new() -> Self {
-        Self { quote_states: QuoteStates::default(), row: PhantomData }
+        Self { quote_states: Arc::default(), row: PhantomData }
     }
 }
 
@@ -60,7 +60,9 @@ impl<T: DeserializeOwned + 'static> Format for Csv<T> {
             parser.skip_rest_of_quoted_record(&mut window)?;
         }
         let (starts, record_bytes, reach) = (Vec::new(), 1, READ_BYTES);
-        Ok(Batches::new(Records { window, parser, decoder, starts, record_bytes, reach }))
+        let split = &window.input.split;
+        let progress = (split.bytes.end < split.file.len).then(|| self.quote_states.clone());
+        Ok(Batches::new(Records { window, parser, decoder, starts, record_bytes, reach, progress }))
     }
 }
 
@@ -119,11 +121,13 @@ struct Records {
     /// How many bytes are checked at once. It shrinks where records are not simple, as what lies
     /// behind such a record is checked again.
     reach: usize,
+    /// Told how far this has read, if another split follows.
+    progress: Option<Arc<QuoteStates>>,
 }
 
 impl<T: DeserializeOwned> BatchSource<T> for Records {
     fn fill(&mut self, out: &mut Vec<T>, max: usize) -> Result<bool, BoxError> {
-        let Self { window, parser, decoder, starts, record_bytes, reach } = self;
+        let Self { window, parser, decoder, starts, record_bytes, reach, progress } = self;
         let (before, start) = (out.len(), window.position());
         let end = start + max.saturating_mul(*record_bytes).clamp(1, READ_BYTES) as u64;
         while window.position() < end && window.advance()? {
@@ -148,6 +152,9 @@ impl<T: DeserializeOwned> BatchSource<T> for Records {
         }
         let used = (window.position() - start) as usize;
         *record_bytes = used / (out.len() - before).max(1);
+        if let Some(states) = progress.as_ref().filter(|_| used > 0) {
+            states.move_on(window.input.path(), start, window.position());
+        }
         Ok(used > 0)
     }
 }

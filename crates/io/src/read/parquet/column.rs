@@ -5,11 +5,12 @@ use arrow_array::types::*;
 use arrow_array::{Array, ArrayRef, BinaryViewArray, BooleanArray, Decimal128Array};
 use arrow_array::{FixedSizeBinaryArray, Float32Array, Float64Array, Int64Array, ListArray};
 use arrow_array::{MapArray, StringViewArray, UInt64Array};
+use arrow_buffer::NullBuffer;
 use arrow_schema::{DataType, TimeUnit};
 
 pub struct Column {
-    /// The array, if it has a null.
-    with_nulls: Option<ArrayRef>,
+    /// Present only if there is a null.
+    nulls: Option<NullBuffer>,
     pub values: Values,
 }
 
@@ -34,13 +35,13 @@ pub enum Values {
 
 impl Column {
     pub fn new(array: &ArrayRef) -> Self {
-        Self { with_nulls: (array.null_count() > 0).then(|| array.clone()), values: values(array) }
+        let nulls = array.logical_nulls().filter(|nulls| nulls.null_count() > 0);
+        Self { nulls, values: values(array) }
     }
 
     #[inline]
     pub fn is_null(&self, row: usize) -> bool {
-        self.with_nulls.as_ref().is_some_and(|array| array.is_null(row))
-            || matches!(self.values, Values::Null)
+        self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row))
     }
 }
 

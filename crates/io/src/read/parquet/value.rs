@@ -1,5 +1,6 @@
 //! Shows one value of a column to serde.
 
+use arrow_array::Decimal128Array;
 use serde::de::value::{MapDeserializer, SeqDeserializer, StrDeserializer};
 use serde::de::{IntoDeserializer, Visitor};
 use serde::{Deserializer, forward_to_deserialize_any};
@@ -68,16 +69,19 @@ impl<'a> Value<'a> {
     }
 }
 
+#[inline(never)]
+fn spell_decimal<R>(array: &Decimal128Array, row: usize, read: impl FnOnce(TextCell) -> R) -> R {
+    read(TextCell { text: &array.value_as_string(row), decimal_comma: false })
+}
+
 macro_rules! numbers {
     ($($method:ident)*) => {$(
-        #[inline]
+        #[inline(always)]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, RowError> {
             match self.present()? {
                 Values::Signed(array) | Values::Temporal(array, _) => visitor.visit_i64(array.value(self.row)),
                 Values::Double(array) => visitor.visit_f64(array.value(self.row)),
-                Values::Decimal(array) => {
-                    TextCell { text: &array.value_as_string(self.row), decimal_comma: false }.$method(visitor)
-                }
+                Values::Decimal(array) => spell_decimal(array, self.row, |text| text.$method(visitor)),
                 _ => self.visit(visitor),
             }
         }
@@ -105,7 +109,7 @@ impl<'de> Deserializer<'de> for Value<'_> {
         deserialize_f32 deserialize_f64
     }
 
-    #[inline]
+    #[inline(always)]
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, RowError> {
         match self.present()? {
             Values::Text(array) => visitor.visit_str(array.value(self.row)),

@@ -24,6 +24,10 @@ use super::staging::{Kind, Part};
 use crate::Compression;
 
 const BATCH_BYTES: usize = 512 << 10;
+/// A larger dictionary outgrows the processor's cache, and costs more time than it saves space.
+const DICTIONARY_BYTES: usize = 256 << 10;
+/// A reader's partition has whole row groups, so they are kept well below its size.
+const ROW_GROUP_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Parquet(pub Option<Compression>);
@@ -51,7 +55,7 @@ impl<T: Serialize + DeserializeOwned> Format<T> for Parquet {
                 Some(Compression::Zstd) => basic::Compression::ZSTD(Default::default()),
             })
             .set_data_page_size_limit(page_bytes)
-            .set_dictionary_page_size_limit(page_bytes)
+            .set_dictionary_page_size_limit(DICTIONARY_BYTES.min(page_bytes))
             .set_statistics_enabled(EnabledStatistics::Chunk)
             .set_offset_index_disabled(true);
         let rows = Column::new(&Field::new_struct("row", fields.clone(), false));
@@ -99,9 +103,9 @@ impl ParquetEncoder {
     fn write_batch(&mut self) -> Result<(), BoxError> {
         self.writer.write(&StructArray::from(self.rows.finish()?).into())?;
         // Empty dictionaries take memory too, and must not end a row group after every batch.
-        if self.writer.memory_size() > self.memory
-            && self.writer.in_progress_size() > self.memory / 4
-        {
+        let encoded = self.writer.in_progress_size();
+        let is_over_budget = self.writer.memory_size() > self.memory && encoded > self.memory / 4;
+        if is_over_budget || encoded > ROW_GROUP_BYTES {
             self.writer.flush()?;
         }
         Ok(())
