@@ -1,4 +1,6 @@
 //! Counts the words of text files: `wordcount [--top N] PATH...`
+//!
+//! With the `dask` feature, `RDD_DASK=tcp://scheduler:8786` runs it on that cluster.
 
 mod common;
 
@@ -26,8 +28,10 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
+    common::serve_if_worker();
     let Arguments { top, paths } = Arguments::parse();
-    common::run(|ctx| {
+    let start = || common::start(None);
+    common::run_on(start, |ctx| {
         let most_frequent = ctx
             .text_file(paths)
             // `String` works too. A `CompactString` holds a short word without allocating.

@@ -1,4 +1,8 @@
 //! The ten workloads of `benches/peers`: `workloads WORKLOAD DIR SCALE SEED RUNS`
+//!
+//! With the `dask` feature, `RDD_DASK=tcp://scheduler:8786` runs them on that cluster.
+
+mod common;
 
 use std::fs;
 use std::path::PathBuf;
@@ -148,12 +152,10 @@ fn prepare(ctx: Context, arguments: &Arguments) -> Result<Job> {
 }
 
 fn main() -> Result<(), BoxError> {
+    common::serve_if_worker();
     let arguments = Arguments::parse();
-    let mut engine = LocalEngine::new();
-    if arguments.workload == Workload::SortSpill {
-        engine = engine.memory(256 << 20);
-    }
-    let job = prepare(engine.start()?, &arguments)?;
+    let memory = (arguments.workload == Workload::SortSpill).then_some(256 << 20);
+    let job = prepare(common::start(memory)?, &arguments)?;
     for _ in 0..arguments.runs {
         let start = Instant::now();
         let answer = job()?;

@@ -44,4 +44,7 @@ mod manual {
     struct Observing;
     #[doc = include_str!("../docs/layers.md")]
     struct Layers;
+    #[cfg(feature = "dask")]
+    #[doc = include_str!("../docs/cluster.md")]
+    struct Cluster;
 }

@@ -1,6 +1,9 @@
 //! Runs programs that were run on real Spark, and checks every field of every step.
 //! `tests/oracle/README.md` has the format. `ORACLE_CASES=FILE` runs other programs.
 
+#[cfg(feature = "dask")]
+#[path = "dask/cluster.rs"]
+mod cluster;
 mod support;
 
 use std::collections::BTreeSet;
@@ -192,26 +195,35 @@ fn observe(rdd: &Pairs, step: &Step, earlier: &[Pairs]) -> rdd_engine::Result<Ou
     })
 }
 
-fn check_all(mode: Mode) {
+/// Each program, after the number of its line.
+fn cases() -> Vec<(usize, Case)> {
     let path = std::env::var_os("ORACLE_CASES")
         .unwrap_or(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/oracle/cases.jsonl").into());
     let cases = fs::read_to_string(&path).unwrap_or_else(|error| panic!("{path:?}: {error}"));
     assert!(!cases.trim().is_empty(), "{path:?} has no programs");
-    for (line, text) in (1..).zip(cases.lines()).filter(|(_, text)| !text.trim().is_empty()) {
-        let case: Case = serde_json::from_str(text).unwrap();
-        let ctx = Setup { mode, parallelism: case.default_parallelism, ..Setup::default() }.start();
-        let mut earlier = Vec::new();
-        for (number, step) in case.steps.iter().enumerate() {
-            let rdd = build(&ctx, step, &earlier);
-            let outcome = observe(&rdd, step, &earlier);
-            assert_eq!(
-                outcome.as_ref().ok(),
-                Some(&step.expect),
-                "line {line}, step {number}, {}: {outcome:?}",
-                step.op
-            );
-            earlier.push(rdd);
-        }
+    let lines = (1..).zip(cases.lines()).filter(|(_, text)| !text.trim().is_empty());
+    lines.map(|(line, text)| (line, serde_json::from_str(text).unwrap())).collect()
+}
+
+fn check(ctx: &Context, line: usize, case: &Case) {
+    let mut earlier = Vec::new();
+    for (number, step) in case.steps.iter().enumerate() {
+        let rdd = build(ctx, step, &earlier);
+        let outcome = observe(&rdd, step, &earlier);
+        assert_eq!(
+            outcome.as_ref().ok(),
+            Some(&step.expect),
+            "line {line}, step {number}, {}: {outcome:?}",
+            step.op
+        );
+        earlier.push(rdd);
+    }
+}
+
+fn check_all(mode: Mode) {
+    for (line, case) in cases() {
+        let setup = Setup { mode, parallelism: case.default_parallelism, ..Setup::default() };
+        check(&setup.start(), line, &case);
     }
 }
 
@@ -238,4 +250,23 @@ fn on_the_rayon_executor() {
 #[test]
 fn on_the_map_backend() {
     check_all(Mode::MapBackend);
+}
+
+#[test]
+#[cfg(feature = "dask")]
+fn on_a_dask_cluster() {
+    use rayon::prelude::*;
+
+    let mut cluster = cluster::Cluster::with_workers(0);
+    (0..2).for_each(|_| cluster.add_worker(serde_json::json!({ "nthreads": 8 })));
+    let cases = cases();
+    // Side by side, these tiny tasks share their messages.
+    let drivers = rayon::ThreadPoolBuilder::new().num_threads(16).build().unwrap();
+    for parallelism in BTreeSet::from_iter(cases.iter().map(|(_, it)| it.default_parallelism)) {
+        let engine =
+            parallelism.into_iter().fold(cluster.engine(), |it, n| it.default_parallelism(n));
+        let ctx = engine.start().unwrap();
+        let alike = cases.par_iter().filter(|(_, case)| case.default_parallelism == parallelism);
+        drivers.install(|| alike.for_each(|(line, case)| check(&ctx, *line, case)));
+    }
 }

@@ -65,7 +65,7 @@ fn serve() {
     while let (Some(stage), Some(task)) = (receive(&mut io::stdin()), receive(&mut io::stdin())) {
         // SAFETY: only the parent test writes to this pipe, and it sends a stage's own bytes.
         let stage = unsafe { worker.load(&stage) }.unwrap();
-        send(&mut io::stderr(), &stage.run(&task, Cancellation::default()));
+        send(&mut io::stderr(), &stage.run(&task, Cancellation::default(), ()));
     }
 }
 

@@ -1,10 +1,30 @@
+use std::sync::Arc;
+
 use rdd_engine::scheduler::{Completion, Executor};
-use rdd_engine::{Task, Worker};
+use rdd_engine::{Result, Task, Watcher, Worker};
 
 /// Passes every stage, task and result through bytes, to a worker that shares no RDD with the driver.
 pub struct BytesExecutor {
-    pub worker: Worker,
-    pub pool: rayon::ThreadPool,
+    worker: Worker,
+    watcher: Watcher,
+    pool: rayon::ThreadPool,
+}
+
+impl BytesExecutor {
+    pub fn new(worker: Worker, pool: rayon::ThreadPool) -> Self {
+        let watched = worker.clone();
+        Self { worker, watcher: Arc::new(move |release| watched.release(release)), pool }
+    }
+}
+
+#[allow(unsafe_code)]
+fn run(task: &Task, worker: Worker, watcher: Watcher) -> Result<Vec<u8>> {
+    let shipment = task.stage().shipment()?;
+    shipment.watch(&watcher);
+    shipment.broadcasts().for_each(|(id, value)| worker.add_broadcast(id, &value[..]));
+    // SAFETY: the bytes come straight from the stage.
+    let stage = unsafe { worker.load(shipment.bytes()) }?;
+    Ok(stage.run(&task.to_bytes(), task.cancellation().clone(), ()))
 }
 
 impl Executor for BytesExecutor {
@@ -12,14 +32,10 @@ impl Executor for BytesExecutor {
         self.pool.current_num_threads()
     }
 
-    #[allow(unsafe_code)]
     fn launch(&self, task: Task, completion: Completion) {
-        let worker = self.worker.clone();
+        let (worker, watcher) = (self.worker.clone(), self.watcher.clone());
         self.pool.spawn(move || {
-            // SAFETY: the bytes come straight from the stage.
-            let stage = task.stage().to_bytes().and_then(|bytes| unsafe { worker.load(bytes) });
-            let reply = stage.map(|stage| stage.run(&task.to_bytes(), task.cancellation().clone()));
-            drop(worker);
+            let reply = run(&task, worker, watcher);
             completion.finish(reply.and_then(move |reply| task.finish(&reply)));
         });
     }

@@ -63,7 +63,6 @@ pub struct Engine {
     ctx: Context,
     pub backend: SortShuffle,
     pub scheduler: DagScheduler,
-    mode: Mode,
     scratch: TempDir,
 }
 
@@ -91,15 +90,15 @@ impl Setup {
         let pool = || rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         let scheduler = match self.mode {
             Mode::Rayon => DagScheduler::new(rayon_executor::RayonExecutor(pool())),
-            Mode::Bytes => DagScheduler::new(bytes_executor::BytesExecutor {
-                worker: Worker::new(workspace.clone()),
-                pool: pool(),
-            }),
+            Mode::Bytes => DagScheduler::new(bytes_executor::BytesExecutor::new(
+                Worker::new(workspace.clone()),
+                pool(),
+            )),
             _ => DagScheduler::new(ThreadPool::new(threads).unwrap()),
         }
         .with_attempts(self.attempts);
         let ctx = Context::new(Arc::new(scheduler.clone()), workspace, self.parallelism);
-        Engine { ctx, backend, scheduler, mode: self.mode, scratch }
+        Engine { ctx, backend, scheduler, scratch }
     }
 }
 
@@ -159,10 +158,7 @@ impl Drop for Engine {
     fn drop(&mut self) {
         if !std::thread::panicking() {
             assert!(self.scheduler.is_idle(), "the scheduler still has work");
-            // A worker keeps its rows until it is dropped itself.
-            if self.mode != Mode::Bytes {
-                self.assert_holds_nothing();
-            }
+            self.assert_holds_nothing();
         }
     }
 }

@@ -2,7 +2,9 @@
 
 mod engine;
 mod pool;
-mod settings;
+// Shared with the cluster engine, which reads the same variables.
+#[doc(hidden)]
+pub mod settings;
 
 pub use engine::LocalEngine;
 pub use pool::ThreadPool;

@@ -40,5 +40,7 @@ pub use run::{
 };
 pub use setting::Setting;
 pub use shared::{Accumulator, Broadcast};
-pub use ship::{LoadedStage, Recipe, Worker};
+pub use ship::{
+    CachedPartition, Held, LoadedStage, Peers, Recipe, Release, Shipment, Watcher, Worker,
+};
 pub use shuffle_dependency::{Aggregation, Provenance, ShuffleDependency};

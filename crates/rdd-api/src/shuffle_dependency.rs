@@ -1,13 +1,13 @@
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::{Mutex, RwLock};
 use rdd_shuffle::{Layout, Shuffle};
 use serde::{Deserialize, Serialize};
 
 use crate::run::Work;
-use crate::ship::with;
+use crate::ship::{Held, Lease, Release, with};
 use crate::{AnyPartitioner, AnyRdd, Codec, Direction, Error, Origin, Result, Stage, Workspace};
 
 /// A wide dependency. It owns the shuffle's rows, which go when the last RDD that can read them is
@@ -24,6 +24,8 @@ struct Shared {
     outputs: Mutex<Vec<MapStatus>>,
     /// How many map outputs have never been made. Until that is 0, nothing has read the shuffle.
     unmade: AtomicUsize,
+    /// Rises, under the lock of `outputs`, whenever a map output is made or lost.
+    revision: AtomicU64,
 }
 
 /// What a shuffle does to its rows.
@@ -71,10 +73,12 @@ struct MapStatus {
     provenance: Option<Provenance>,
 }
 
-/// The part of a shuffle that tasks need, on both of its sides.
+/// The part of a shuffle that tasks need, on both of its sides. Clones share the rows.
+#[derive(Clone)]
 pub(crate) struct Channel {
     pub shape: ChannelShape,
-    rows: RwLock<Shuffle>,
+    pub lease: Arc<Lease>,
+    rows: Arc<RwLock<Shuffle>>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -92,11 +96,21 @@ impl ChannelShape {
 
 impl Channel {
     pub fn new(shape: ChannelShape, rows: Shuffle) -> Self {
-        Self { shape, rows: RwLock::new(rows) }
+        Self {
+            shape,
+            lease: Lease::new(Held::Shuffle(shape.id)),
+            rows: Arc::new(RwLock::new(rows)),
+        }
     }
 
     pub fn rows(&self) -> Shuffle {
         self.rows.read().clone()
+    }
+
+    /// Frees the rows, here and on any workers.
+    pub fn empty(&self, workspace: &Workspace) {
+        *self.rows.write() = self.shape.create(workspace);
+        self.lease.announce(Release::Emptied(self.shape.id));
     }
 }
 
@@ -110,7 +124,17 @@ impl ShuffleDependency {
         let outputs = Mutex::new(vec![MapStatus::default(); parent.num_partitions()]);
         let unmade = AtomicUsize::new(parent.num_partitions());
         let (parent, origin) = (parent.clone(), Origin::here("shuffle"));
-        Self(Arc::new(Shared { parent, origin, traits, channel, map_work, outputs, unmade }))
+        let revision = AtomicU64::new(0);
+        Self(Arc::new(Shared {
+            parent,
+            origin,
+            traits,
+            channel,
+            map_work,
+            outputs,
+            unmade,
+            revision,
+        }))
     }
 
     /// The shuffle's number in its context.
@@ -169,12 +193,24 @@ impl ShuffleDependency {
         (0..outputs.len()).filter(|&map| outputs[map].provenance.is_none()).collect()
     }
 
+    /// The worker that holds each map output, if it exists.
+    pub fn holders(&self) -> Vec<Option<u64>> {
+        self.0.outputs.lock().iter().map(|output| Some(output.provenance?.worker)).collect()
+    }
+
+    /// A number that changes whenever [`holders`](Self::holders) does.
+    pub fn revision(&self) -> u64 {
+        self.0.revision.load(Relaxed)
+    }
+
     /// Marks as missing each existing map output that `is_lost` picks, and returns those.
     pub fn forget_outputs(&self, mut is_lost: impl FnMut(usize, Provenance) -> bool) -> Vec<usize> {
         let mut outputs = self.0.outputs.lock();
         let mut forget =
             |map: usize| outputs[map].provenance.take_if(|at| is_lost(map, *at)).is_some();
-        (0..self.0.parent.num_partitions()).filter(|&map| forget(map)).collect()
+        let lost: Vec<_> = (0..self.0.parent.num_partitions()).filter(|&map| forget(map)).collect();
+        self.0.revision.fetch_add(lost.len() as u64, Relaxed);
+        lost
     }
 
     /// Frees the map outputs of a shuffle that was never finished, as after a failed job. None of
@@ -195,16 +231,17 @@ impl ShuffleDependency {
     /// Returns whether this is the first time that `map` has been made.
     pub(crate) fn record(&self, map: usize, digest: u64, provenance: Provenance) -> bool {
         let status = MapStatus { digest: Some(digest), provenance: Some(provenance) };
-        let is_first = std::mem::replace(&mut self.0.outputs.lock()[map], status).digest.is_none();
+        let mut outputs = self.0.outputs.lock();
+        let is_first = std::mem::replace(&mut outputs[map], status).digest.is_none();
+        self.0.revision.fetch_add(1, Relaxed);
         self.0.unmade.fetch_sub(usize::from(is_first), Relaxed);
         is_first
     }
 
     /// Frees the rows. They are written again when next needed.
     pub(crate) fn clean(&self) {
-        let channel = &self.0.channel;
         self.forget_outputs(|_, _| true);
-        *channel.rows.write() = channel.shape.create(self.0.parent.context().workspace());
+        self.0.channel.empty(self.0.parent.context().workspace());
     }
 
     pub(crate) fn check(&self) -> Result<()> {

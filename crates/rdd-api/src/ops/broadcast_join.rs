@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::{Data, Key, Operator, Rdd, Result};
+use crate::{Broadcast, Data, Key, Operator, Rdd, Result};
 
 impl<K: 'static, V: Clone + 'static> Rdd<(K, V)> {
     /// [`join`](Self::join) with an RDD that fits in memory. It collects `small` at once, and holds
@@ -66,7 +66,7 @@ impl<K: 'static, V: Clone + 'static> Rdd<(K, V)> {
         })
     }
 
-    fn collect_table(&self) -> Result<HashMap<K, Vec<V>>>
+    fn collect_table(&self) -> Result<Broadcast<HashMap<K, Vec<V>>>>
     where
         K: Key,
         V: Data,
@@ -75,7 +75,7 @@ impl<K: 'static, V: Clone + 'static> Rdd<(K, V)> {
         for (key, value) in self.collect()? {
             table.entry(key).or_insert_with(|| Vec::with_capacity(1)).push(value);
         }
-        Ok(table)
+        Ok(self.context().broadcast(table))
     }
 }
 

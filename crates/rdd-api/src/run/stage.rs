@@ -2,7 +2,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use super::{TaskSpec, Work};
-use crate::ship::PackedStage;
+use crate::ship::Shipment;
 use crate::{AnyRdd, Cancellation, Dependency, Origin, Provenance, Result, ShuffleDependency};
 use crate::{Task, TaskOutput, TaskValue};
 
@@ -15,7 +15,7 @@ struct Shared {
     origin: Origin,
     work: Arc<dyn Work>,
     shuffle: Option<ShuffleDependency>,
-    packed: OnceLock<Result<PackedStage>>,
+    packed: OnceLock<Result<Shipment>>,
 }
 
 impl Stage {
@@ -93,11 +93,12 @@ impl Stage {
     /// The stage as [`Worker::load`](crate::Worker::load) takes it, or else which operator cannot
     /// leave this process.
     pub fn to_bytes(&self) -> Result<&[u8]> {
-        self.packed().map(PackedStage::bytes)
+        self.shipment().map(|shipment| &**shipment.bytes())
     }
 
-    pub(crate) fn packed(&self) -> Result<&PackedStage> {
-        self.0.packed.get_or_init(|| PackedStage::new(self)).as_ref().map_err(Clone::clone)
+    /// [`to_bytes`](Self::to_bytes), with all else that a worker needs to know of the stage.
+    pub fn shipment(&self) -> Result<&Shipment> {
+        self.0.packed.get_or_init(|| Shipment::new(self)).as_ref().map_err(Clone::clone)
     }
 
     pub(crate) fn work(&self) -> &dyn Work {

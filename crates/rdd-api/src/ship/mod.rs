@@ -4,7 +4,9 @@
 //! a function as its place in the binary. An RDD travels as its id, and its own recipe goes beside
 //! it: a scope on the packing or loading thread keeps that list.
 
+mod cache;
 mod code;
+mod lease;
 mod pack;
 mod reply;
 mod wire;
@@ -14,9 +16,16 @@ mod worker;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use cache::{CachedPartition, Peers};
+pub(crate) use cache::{Forget, Owed, ShippedTask, export_rows, import_rows};
 pub(crate) use code::{Closure, Code};
-pub(crate) use pack::{PackedStage, note_accumulator};
+pub use lease::{Held, Release, Watcher};
+pub(crate) use lease::{Lease, unique_id};
+pub use pack::Shipment;
+pub(crate) use pack::{Parcel, note_accumulator, note_broadcast, packing_codec};
+pub(crate) use reply::encode_updates;
 pub(crate) use wire::{optional_partitioner, partitioner};
+pub(crate) use worker::open_broadcast;
 pub use worker::{LoadedStage, Worker};
 
 use crate::Compute;

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::cache::{CacheVisits, EncodedUpdates};
 use super::worker::unreadable;
+use super::{CachedPartition, Shipment};
 use crate::run::Work;
 use crate::shared::Updates;
 use crate::{Codec, Error, Origin, Result, StorageError, Task, TaskMetrics, TaskOutput};
@@ -10,28 +12,45 @@ use crate::{Codec, Error, Origin, Result, StorageError, Task, TaskMetrics, TaskO
 #[derive(Serialize, Deserialize)]
 struct Reply {
     value: Vec<u8>,
-    /// Each update, by the id of its accumulator.
-    updates: Vec<(u64, Vec<u8>)>,
+    updates: EncodedUpdates,
+    visits: CacheVisits,
     metrics: TaskMetrics,
 }
 
 pub fn encode(
     output: Result<TaskOutput>,
+    visits: CacheVisits,
     work: &dyn Work,
     origin: &Origin,
     codec: Codec,
 ) -> Vec<u8> {
-    let encode = |output: TaskOutput| -> Result<Reply, StorageError> {
-        let updates = (output.updates.values.iter())
-            .map(|(accumulator, update)| {
-                Ok((accumulator.id(), accumulator.encode(&**update, codec)?))
-            })
-            .collect::<Result<_, StorageError>>()?;
-        Ok(Reply { value: work.encode(&output.value, codec)?, updates, metrics: output.metrics })
+    let encode = |TaskOutput { value, updates, metrics }| -> Result<Reply, StorageError> {
+        let (value, updates) = (work.encode(&value, codec)?, encode_updates(&updates, codec)?);
+        Ok(Reply { value, updates, visits, metrics })
     };
     let reply =
         output.and_then(|output| encode(output).map_err(|error| Error::of(origin, None, error)));
     Codec::Compact.encode_to_vec(&reply).expect("a reply is plain data")
+}
+
+pub fn encode_updates(updates: &Updates, codec: Codec) -> Result<EncodedUpdates, StorageError> {
+    (updates.values.iter())
+        .map(|(accumulator, update)| Ok((accumulator.id(), accumulator.encode(&**update, codec)?)))
+        .collect()
+}
+
+fn decode_updates(
+    encoded: EncodedUpdates,
+    shipment: &Shipment,
+    codec: Codec,
+) -> Result<Updates, StorageError> {
+    let mut updates = Updates::default();
+    for (id, bytes) in encoded {
+        if let Some(accumulator) = shipment.accumulators.get(&id) {
+            updates.values.push((accumulator.clone(), accumulator.decode(&bytes, codec)?));
+        }
+    }
+    Ok(updates)
 }
 
 impl Task {
@@ -40,23 +59,30 @@ impl Task {
         Codec::Compact.encode_to_vec(&self.spec).expect("a task is plain data")
     }
 
-    /// What [`run`](Self::run) would have returned, from a worker's reply.
+    /// What [`run`](Self::run) would have returned, from the reply of the only worker.
     pub fn finish(self, reply: &[u8]) -> Result<TaskOutput> {
-        let reply = Codec::Compact.decode::<Result<Reply>>(reply).map_err(unreadable)??;
-        let stage = self.stage();
+        self.finish_on(0, reply)
+    }
+
+    /// [`finish`](Self::finish), which also notes the cached partitions that `worker` now holds.
+    pub fn finish_on(self, worker: u64, reply: &[u8]) -> Result<TaskOutput> {
+        let Reply { value, updates, visits, metrics } =
+            Codec::Compact.decode::<Result<Reply>>(reply).map_err(unreadable)??;
+        let (stage, shipment) = (self.stage(), self.stage().shipment()?);
         let codec = stage.rdd().context().workspace().codec();
         let undecodable = |error| Error::of(stage.origin(), Some(self.partition()), error);
-        let mut updates = Updates::default();
-        for (id, bytes) in reply.updates {
-            if let Some(accumulator) = stage.packed()?.accumulators.get(&id) {
-                let update = accumulator.decode(&bytes, codec).map_err(undecodable)?;
-                updates.values.push((accumulator.clone(), update));
-            }
+        let value = stage.work().decode(&value, codec).map_err(undecodable)?;
+        let mut updates = decode_updates(updates, shipment, codec).map_err(undecodable)?;
+
+        let cache = |at: CachedPartition| shipment.caches.values().find(|it| it.id == at.cache);
+        for at in visits.held {
+            cache(at).inspect(|cache| cache.add_holder(at.partition, worker));
         }
-        Ok(TaskOutput {
-            value: stage.work().decode(&reply.value, codec).map_err(undecodable)?,
-            updates,
-            metrics: reply.metrics,
-        })
+        for (at, owed) in visits.owed {
+            let Some(cache) = cache(at) else { continue };
+            let owed = decode_updates(owed, shipment, codec).map_err(undecodable)?;
+            updates.absorb(cache.settle(at.partition, owed));
+        }
+        Ok(TaskOutput { value, updates, metrics })
     }
 }

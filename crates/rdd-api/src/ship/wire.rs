@@ -1,5 +1,7 @@
 //! The form in which a stage travels.
 
+use std::collections::BTreeMap;
+
 use serde::de::{self, DeserializeSeed};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
@@ -22,6 +24,10 @@ pub struct StageWire {
     pub origin: Origin,
     /// Parents come first.
     pub rdds: Vec<RddWire>,
+    /// The id of the RDD that ends the stage.
+    pub last: u64,
+    /// By the ids of their RDDs.
+    pub caches: BTreeMap<u64, CacheWire>,
     pub work: Packed<std::sync::Arc<dyn crate::run::Work>>,
 }
 
@@ -29,9 +35,14 @@ pub struct StageWire {
 pub struct RddWire {
     pub id: u64,
     pub header: Vec<u8>,
-    pub storage: Option<StoragePlan>,
-    /// `None` for a checkpoint, which the worker must hold already.
+    /// `None` for a checkpoint, which some worker must hold already.
     pub compute: Option<Packed<Box<dyn crate::compute::AnyCompute>>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct CacheWire {
+    pub id: u64,
+    pub plan: StoragePlan,
 }
 
 /// An encoded recipe.
