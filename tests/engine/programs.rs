@@ -2,8 +2,9 @@
 #![cfg(unix)]
 
 use std::fs;
+use std::io::Read;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use crate::scramble;
 use crate::support::{sorted, spill_files};
@@ -71,6 +72,29 @@ fn sort_writes_parts_that_concatenate_to_the_sorted_lines() {
     assert!(sort().2.contains("already exists"));
 }
 
+fn interrupt(program: &Child) {
+    let kill = Command::new("sh").arg("-c").arg(format!("kill -INT {}", program.id())).status();
+    assert!(kill.unwrap().success());
+}
+
+#[test]
+fn a_second_ctrl_c_ends_a_program_that_is_stuck() {
+    let folder = tempfile::tempdir().unwrap();
+    write_lines(folder.path(), 50_000);
+    let mut command = example("wordcount", folder.path());
+    command.args(["--top", "50000", "input.txt"]).stdout(Stdio::piped());
+    let mut wordcount = command.spawn().unwrap();
+    // It prints more than the pipe holds, so only a signal can end it now.
+    wordcount.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    interrupt(&wordcount);
+    assert!(wordcount.try_wait().unwrap().is_none());
+    // Two signals that come close together may count as one.
+    while wordcount.try_wait().unwrap().is_none() {
+        interrupt(&wordcount);
+    }
+    assert_eq!(wordcount.wait().unwrap().code(), Some(130));
+}
+
 #[test]
 fn ctrl_c_removes_scratch_and_unfinished_output() {
     let folder = tempfile::tempdir().unwrap();
@@ -88,14 +112,7 @@ fn ctrl_c_removes_scratch_and_unfinished_output() {
         assert!(sort.try_wait().unwrap().is_none(), "it ended before it spilled");
         std::thread::yield_now();
     }
-    assert!(
-        Command::new("sh")
-            .arg("-c")
-            .arg(format!("kill -INT {}", sort.id()))
-            .status()
-            .unwrap()
-            .success()
-    );
+    interrupt(&sort);
     assert_eq!(sort.wait().unwrap().code(), Some(130));
     assert_eq!(
         (scratch.read_dir().unwrap().count(), folder.path().read_dir().unwrap().count()),
