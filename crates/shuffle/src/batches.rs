@@ -219,23 +219,24 @@ impl<T: 'static> Batches<T> {
                 return Ok(false);
             }
             let end = out.len() + max;
-            let mut next = unfinished.take();
-            loop {
-                if let Some(mut rows) = next {
-                    // Whole iterators append fastest, so those known to be short may pass `max`.
-                    if rows.size_hint().1.is_some_and(|most| most <= SHORT_ITERATOR) {
-                        out.extend(rows);
-                    } else {
-                        out.extend(rows.by_ref().take(end - out.len()));
-                        unfinished = (out.len() >= end).then_some(rows);
-                    }
+            // Gives the iterator back if it fills the batch.
+            let append = |mut rows: I::IntoIter, out: &mut Vec<I::Item>| {
+                out.extend(rows.by_ref().take(end - out.len()));
+                (out.len() >= end).then_some(rows)
+            };
+            unfinished = unfinished.take().and_then(|rows| append(rows, out));
+            while out.len() < end
+                && let Some(row) = batch.pop_front()
+            {
+                let rows = f(row)?.into_iter();
+                // Whole iterators append fastest, so those known to be short may pass `max`.
+                if rows.size_hint().1.is_some_and(|most| most <= SHORT_ITERATOR) {
+                    out.extend(rows);
+                } else {
+                    unfinished = append(rows, out);
                 }
-                if out.len() >= end {
-                    return Ok(true);
-                }
-                let Some(row) = batch.pop_front() else { return Ok(true) };
-                next = Some(f(row)?.into_iter());
             }
+            Ok(true)
         })
     }
 

@@ -1,8 +1,13 @@
 //! Joins with a small RDD that every task holds whole, so the large one stays where it is.
 
-use foldhash::HashMap;
+use std::collections::hash_map::Entry;
+
+use foldhash::{HashMap, HashMapExt};
 
 use crate::{Broadcast, Data, Key, Operator, Rdd, Result};
+
+/// A key's first value lies in the table, so a unique key costs one cache miss and no allocation.
+type Partners<W> = (W, Vec<W>);
 
 impl<K: 'static, V: Clone + 'static> Rdd<(K, V)> {
     /// [`join`](Self::join) with an RDD that fits in memory. It collects `small` at once, and holds
@@ -66,15 +71,20 @@ impl<K: 'static, V: Clone + 'static> Rdd<(K, V)> {
         })
     }
 
-    fn collect_table(&self) -> Result<Broadcast<HashMap<K, Vec<V>>>>
+    fn collect_table(&self) -> Result<Broadcast<HashMap<K, Partners<V>>>>
     where
         K: Key,
         V: Data,
     {
-        let mut table = HashMap::<K, Vec<V>>::default();
-        for (key, value) in self.collect()? {
-            table.entry(key).or_insert_with(|| Vec::with_capacity(1)).push(value);
+        let rows = self.collect()?;
+        let mut table = HashMap::<K, Partners<V>>::with_capacity(rows.len());
+        for (key, value) in rows {
+            match table.entry(key) {
+                Entry::Occupied(entry) => entry.into_mut().1.push(value),
+                Entry::Vacant(entry) => _ = entry.insert((value, Vec::new())),
+            }
         }
+        table.shrink_to_fit();
         Ok(self.context().broadcast(table))
     }
 }
@@ -82,10 +92,14 @@ impl<K: 'static, V: Clone + 'static> Rdd<(K, V)> {
 fn pair_up<K: Clone, V: Clone, W, X>(
     key: K,
     value: V,
-    partners: &[W],
+    (first, later): &Partners<W>,
     out: &mut Vec<(K, (V, X))>,
     take: impl Fn(&W) -> X,
 ) {
-    let copies = std::iter::repeat_n((key, value), partners.len());
-    out.extend(copies.zip(partners).map(|((key, value), partner)| (key, (value, take(partner)))));
+    let mut partner = first;
+    for next in later {
+        out.push((key.clone(), (value.clone(), take(partner))));
+        partner = next;
+    }
+    out.push((key, (value, take(partner))));
 }

@@ -1,10 +1,10 @@
 //! Random samples that decide row by row. A seed gives the same rows each time, and each partition
 //! has a stream of its own.
 
-use std::collections::HashMap;
 use std::hash::{BuildHasher, Hash};
 
 use fastrand::Rng;
+use foldhash::HashMap;
 
 use crate::{Batches, BoxError, Error, Key, Operator, Rdd, Result};
 
@@ -37,6 +37,7 @@ pub(super) fn repeat_each<T: Clone + 'static>(
 }
 
 /// A draw whose mean is `fraction`: Poisson with replacement, and otherwise 0 or 1.
+#[inline]
 fn copies(rng: &mut Rng, with_replacement: bool, fraction: f64) -> u64 {
     if !with_replacement {
         return u64::from(rng.f64() < fraction);
@@ -72,7 +73,12 @@ impl<T: 'static> Rdd<T> {
                 |arguments, rows, at| {
                     let (with_replacement, fraction, seed) = *arguments;
                     let mut rng = random(seed, at.index);
-                    Ok(repeat_each(rows, move |_| Ok(copies(&mut rng, with_replacement, fraction))))
+                    let mut draw = move || copies(&mut rng, with_replacement, fraction);
+                    Ok(if with_replacement {
+                        repeat_each(rows, move |_| Ok(draw()))
+                    } else {
+                        rows.filter(move |_| draw() > 0)
+                    })
                 },
             ))
         })

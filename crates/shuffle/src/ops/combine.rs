@@ -12,6 +12,8 @@ use crate::{BatchSource, Batches, BoxError, Data, Key, Pieces, Workspace};
 const EARLY_TABLE_BYTES: usize = 4 << 20;
 /// A full early table is judged on this many rows at a time.
 const TRIAL_ROWS: usize = 16 << 10;
+/// A filling table is first judged at one part in this many of its full size.
+const SAMPLE_FRACTION: usize = 8;
 /// After a table that did not help, this many times its rows pass by before the next try.
 const STEP_ASIDE_FACTOR: usize = 64;
 
@@ -71,7 +73,7 @@ pub fn combine_early<K: Key, V: Data, A: Aggregator<V>>(
         aggregator,
         table: CombineTable::new(),
         flushed: Batches::empty(),
-        phase: Phase::Filling,
+        phase: Phase::Sampling,
         memory: workspace.memory() / 2,
     })
 }
@@ -87,6 +89,7 @@ struct EarlyCombine<K, V, A: Aggregator<V>> {
 
 #[derive(Clone, Copy)]
 enum Phase {
+    Sampling,
     Filling,
     Full { rows: usize, misses: usize },
     Aside { rows_left: usize },
@@ -102,7 +105,7 @@ impl<K: Key, V: Data, A: Aggregator<V>> EarlyCombine<K, V, A> {
         let Some(batch) = self.feed.take()? else { return Ok(Phase::Ended) };
         let rows_left = rows_left.checked_sub(batch.len());
         out.extend(batch.map(|(key, value)| (key, self.aggregator.create(value))));
-        Ok(rows_left.map_or(Phase::Filling, |rows_left| Phase::Aside { rows_left }))
+        Ok(rows_left.map_or(Phase::Sampling, |rows_left| Phase::Aside { rows_left }))
     }
 
     fn absorb(&mut self, out: &mut Vec<(K, A::Combined)>) -> Result<Phase, BoxError> {
@@ -116,21 +119,32 @@ impl<K: Key, V: Data, A: Aggregator<V>> EarlyCombine<K, V, A> {
         let Some(count) = absorbed else { return Ok(self.flush(Phase::Ended)) };
         let fresh_trial = Phase::Full { rows: 0, misses: 0 };
         let Phase::Full { rows, misses } = self.phase else {
-            let is_full = self.table.exceeds(EARLY_TABLE_BYTES.min(self.memory / 2));
-            return Ok(if is_full { fresh_trial } else { Phase::Filling });
+            let full_bytes = EARLY_TABLE_BYTES.min(self.memory / 2);
+            return Ok(match self.phase {
+                Phase::Sampling if !self.table.exceeds(full_bytes / SAMPLE_FRACTION) => self.phase,
+                Phase::Sampling if self.has_too_many_keys() => self.step_aside(),
+                _ if self.table.exceeds(full_bytes) => fresh_trial,
+                _ => Phase::Filling,
+            });
         };
         let (rows, misses) = (rows + count, misses + out.len() - before);
         if self.table.exceeds(self.memory) || (rows >= TRIAL_ROWS && misses * 3 > rows * 2) {
             // Keys that come in runs combine well, yet never return to a full table.
             let has_helped = self.table.rows() >= 2 * self.table.len();
-            let rows_left = STEP_ASIDE_FACTOR * self.table.rows();
-            return Ok(self.flush(if has_helped {
-                Phase::Filling
-            } else {
-                Phase::Aside { rows_left }
-            }));
+            return Ok(if has_helped { self.flush(Phase::Filling) } else { self.step_aside() });
         }
         Ok(if rows >= TRIAL_ROWS { fresh_trial } else { Phase::Full { rows, misses } })
+    }
+
+    /// Whether the repeats in a sample show that under a third of the rows would hit a full table.
+    /// Having almost none shows nothing, since the keys may come in a cycle.
+    fn has_too_many_keys(&self) -> bool {
+        let repeats = self.table.rows() - self.table.len();
+        repeats >= 8 && 3 * (2 * SAMPLE_FRACTION * repeats) < self.table.rows()
+    }
+
+    fn step_aside(&mut self) -> Phase {
+        self.flush(Phase::Aside { rows_left: STEP_ASIDE_FACTOR * self.table.rows() })
     }
 
     fn flush(&mut self, next: Phase) -> Phase {
@@ -147,7 +161,7 @@ impl<K: Key, V: Data, A: Aggregator<V>> BatchSource<(K, A::Combined)> for EarlyC
         self.phase = match self.phase {
             Phase::Ended => return Ok(false),
             Phase::Aside { rows_left } => self.pass_by(out, rows_left)?,
-            Phase::Filling | Phase::Full { .. } => self.absorb(out)?,
+            Phase::Sampling | Phase::Filling | Phase::Full { .. } => self.absorb(out)?,
         };
         Ok(true)
     }

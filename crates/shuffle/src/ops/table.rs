@@ -11,6 +11,9 @@ use crate::codec::weigh_each;
 use crate::usage::Gauge;
 use crate::{Batches, BoxError, Data, Key};
 
+/// About the size of one core's own cache.
+const CACHE_BYTES: usize = 1 << 20;
+
 pub struct CombineTable<K, C> {
     entries: HashTable<(K, C)>,
     hashes: Vec<u64>,
@@ -83,11 +86,15 @@ impl<K: Key, C: Data> CombineTable<K, C> {
             Some(overflow) => overflow.push((key, create(value))),
             None => drop(entries.insert_unique(hash, (key, create(value)), |e| table_hash(&e.0))),
         };
-        let count = if needs_drop::<(K, V)>() {
+        let misses_cache = self.entries.allocation_size() > CACHE_BYTES;
+        let count = if needs_drop::<(K, V)>() || misses_cache {
             let Some(batch) = feed.take()? else { return Ok(None) };
             // Hashing first keeps its unpredictable branches from stalling the probes.
             self.hashes.clear();
             self.hashes.extend(batch.as_slice().iter().map(|(key, _)| table_hash(key)));
+            if misses_cache {
+                self.hashes.iter().for_each(|&hash| prefetch_entry(&self.entries, hash));
+            }
             let rows = self.hashes.iter().copied().zip(batch);
             probe(&mut self.entries, rows, add, on_miss);
             self.hashes.len()
@@ -145,6 +152,22 @@ fn probe<K: Key, V, C: Clone>(
                 *sum = add(sum.clone(), value);
             }
             Err(absent) => on_miss(absent.into_table(), hash, key, value),
+        }
+    }
+}
+
+/// Starts to load the entry that `hash` probably names, so that a batch's cache misses overlap.
+#[inline(always)]
+#[allow(unsafe_code)]
+fn prefetch_entry<T>(entries: &HashTable<T>, hash: u64) {
+    if cfg!(target_arch = "x86_64")
+        && let Some(_entry) = entries.find(hash, |_| true)
+    {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 processor has this instruction, which changes no memory.
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            _mm_prefetch(std::ptr::from_ref(_entry).cast(), _MM_HINT_T0);
         }
     }
 }

@@ -236,3 +236,15 @@ fn rows_that_take_no_bytes_keep_their_count() {
     let sizes = group_into_vecs(units, &bench.workspace).map(|((), values)| values.len());
     assert_eq!(sizes.into_vec().unwrap(), [200_000]);
 }
+
+#[test]
+fn the_early_table_steps_aside_for_too_many_keys_but_not_for_a_cycle() {
+    let bench = Bench::new(256 << 20);
+    let rows_left = |keys: Vec<u64>| {
+        let rows = Batches::from_rows(keys.into_iter().zip(0..));
+        combine_early(rows, Arc::new(Digits), &bench.workspace).into_vec().unwrap().len()
+    };
+    let mut rng = Rng::with_seed(1);
+    assert!(rows_left((0..150_000).map(|_| rng.u64(..1_000_000)).collect()) > 149_000);
+    assert_eq!(rows_left((0..150_000).map(|n| n % 50_000).collect()), 50_000);
+}

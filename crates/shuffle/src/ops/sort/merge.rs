@@ -48,6 +48,12 @@ fn merge_tree<T: Data, O: Order<T>>(
             (false, false) => return Ok(false),
             (true, false) => out.extend(earlier.rows.drain(..)),
             (false, true) => out.extend(later.rows.drain(..)),
+            // Runs of sorted or equal keys need no merging row by row.
+            (true, true)
+                if order.compare(&earlier.rows[earlier.rows.len() - 1], &later.rows[0]).is_le() =>
+            {
+                out.extend(earlier.rows.drain(..));
+            }
             (true, true) => {
                 let end = out.len() + max;
                 while let (Some(a), Some(b), true) =

@@ -44,6 +44,9 @@ impl<K: Ord + 'static, V: 'static> Order<(K, V)> for ByKey {
 
     /// Sorts one word for each row: as much of the key as tells rows apart, then the row's number.
     fn sorted(&self, mut rows: Vec<(K, V)>) -> Batches<(K, V)> {
+        if rows.is_sorted_by(|a, b| self.compare(a, b).is_le()) {
+            return Batches::from_rows(rows);
+        }
         let Some(prefixer) = Prefixer::new(rows.iter().map(|(key, _)| key)) else {
             rows.sort_by(|a, b| self.compare(a, b));
             return Batches::from_rows(rows);
