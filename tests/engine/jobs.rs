@@ -59,8 +59,7 @@ fn row_order_does_not_depend_on_the_executor_the_backend_or_timing() {
         let ctx = Setup { mode, memory: TINY, ..Setup::default() }.start();
         let pairs = ctx.range_in(7, 0..60_000).map(|n| (scramble(n) % 20_000, n)).cache();
         let sums = pairs.reduce_by_key_in(3, |a, b| a + b).cache();
-        let joined = pairs.repartition(4).join(&sums).group_by_key_in(2).collect().unwrap();
-        joined
+        pairs.repartition(4).join(&sums).group_by_key_in(2).collect().unwrap()
     };
     let first = run(MODES[0]);
     assert!(MODES.into_iter().all(|mode| run(mode) == first));
@@ -123,7 +122,9 @@ fn a_long_lineage_of_iterators_and_caches_plans_runs_prints_and_drops() {
     });
 }
 
-fn check_long_lineage(step: fn(&Rdd<(u8, u64)>) -> Rdd<(u8, u64)>) {
+type Pairs = Rdd<(u8, u64)>;
+
+fn check_long_lineage(step: fn(&Pairs) -> Pairs) {
     in_every_mode(|ctx| {
         let rdd = (0..10_000).fold(ctx.parallelize_in(1, [(0, 0)]), |rdd, _| step(&rdd));
         assert_eq!(rdd.collect().unwrap(), [(0, 10_000)]);

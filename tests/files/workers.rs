@@ -30,7 +30,7 @@ impl<F: Fn() + Send + Sync + 'static> Executor for Twice<F> {
             // SAFETY: the bytes come straight from the stage.
             let stage = unsafe { worker.load(task.stage().to_bytes().unwrap()) }.unwrap();
             let (bytes, cancellation) = (task.to_bytes(), task.cancellation());
-            let run = || stage.run(&bytes, cancellation.clone());
+            let run = || stage.run(&bytes, cancellation.clone(), ());
             let reply = std::thread::scope(|scope| {
                 scope.spawn(run);
                 run()
