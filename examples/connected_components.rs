@@ -8,7 +8,7 @@ const PATH: u64 = 30;
 
 fn main() -> rdd_engine::Result<()> {
     // The limit has room for the shuffles of a few rounds, but not for those of all.
-    let ctx = LocalEngine::new().shuffle_on_disk(true).scratch_limit(128 << 10).start()?;
+    let ctx = LocalEngine::new().shuffle_on_disk(true).spill_limit(128 << 10).start()?;
     let edges = ctx.range_in(4, 0..VERTICES).filter(|n| n % PATH > 0).map(|n| (n - 1, n));
     let neighbours = edges.flat_map(|(a, b)| [(a, b), (b, a)]).partition_by(4).cache();
 

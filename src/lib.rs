@@ -40,6 +40,8 @@ mod manual {
     struct Guide;
     #[doc = include_str!("../docs/dependencies.md")]
     struct Dependencies;
+    #[doc = include_str!("../docs/files.md")]
+    struct Files;
     #[doc = include_str!("../docs/observing.md")]
     struct Observing;
     #[doc = include_str!("../docs/layers.md")]

@@ -102,7 +102,7 @@ fn a_broadcast_reaches_each_worker_once_even_one_that_joins_later() {
             rdd.map(move |_| (process::id(), shared.0.0, shared.1.len()))
         });
         let job = rdd_engine::Job::new(&rows, [0], |rows| rows.count()).unwrap();
-        assert!(job.stage.to_bytes().unwrap().len() < 10_000, "the stage holds the value");
+        assert!(job.stage.shipment().unwrap().bytes().len() < 10_000, "the stage holds the value");
         let rows = BTreeSet::from_iter(rows.collect().unwrap());
         Vec::from_iter(rows.into_iter().map(|(_, earlier, len)| (earlier, len)))
     };

@@ -33,16 +33,16 @@ fn a_write_that_the_system_refuses_names_the_folder_and_the_context_goes_on() {
 }
 
 #[test]
-fn a_scratch_limit_fails_the_job_and_a_dropped_context_leaves_nothing() {
+fn a_spill_limit_fails_the_job_and_a_dropped_context_leaves_nothing() {
     let folder = tempfile::tempdir().unwrap();
     let ctx = LocalEngine::new()
         .memory(TINY)
         .spill_dir(folder.path())
-        .scratch_limit(200_000)
+        .spill_limit(200_000)
         .start()
         .unwrap();
     let large = ctx.range(0..200_000).map(scramble).repartition(2);
-    assert_fails(large.count(), &[folder.path().to_str().unwrap(), "RDD_SCRATCH_LIMIT"]);
+    assert_fails(large.count(), &[folder.path().to_str().unwrap(), "RDD_SPILL_LIMIT"]);
     assert_eq!((spill_files(folder.path()).len(), ctx.budget().reserved()), (0, 0));
     assert_eq!(ctx.range(0..10).repartition(2).count().unwrap(), 10);
     drop((ctx, large));

@@ -2,14 +2,14 @@
 
 use std::io::{self, Read, Write};
 use std::process::{Child, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use rdd_engine::prelude::*;
 use rdd_engine::scheduler::{Completion, DagScheduler, Executor};
+use rdd_engine::ship::Worker;
 use rdd_engine::shuffle::{MemoryBudget, SortShuffle};
-use rdd_engine::{
-    Batches, BoxError, Cancellation, Compute, Job, Task, TaskContext, Worker, Workspace,
-};
+use rdd_engine::{Batches, BoxError, Cancellation, Compute, Job, Task, TaskContext, Workspace};
 
 use crate::support::{Mode, Setup, engine_in, in_every_mode};
 use crate::{assert_fails, child};
@@ -43,9 +43,9 @@ impl Executor for OtherProcess {
 
     fn launch(&self, task: Task, completion: Completion) {
         let mut child = self.0.lock().unwrap();
-        send(child.stdin.as_mut().unwrap(), task.stage().to_bytes().unwrap());
+        send(child.stdin.as_mut().unwrap(), task.stage().shipment().unwrap().bytes());
         send(child.stdin.as_mut().unwrap(), &task.to_bytes());
-        completion.finish(task.finish(&receive(child.stderr.as_mut().unwrap()).unwrap()));
+        completion.finish(task.decode_reply(0, &receive(child.stderr.as_mut().unwrap()).unwrap()));
     }
 
     fn ships_tasks(&self) -> bool {
@@ -112,7 +112,7 @@ fn a_second_process_rebuilds_stages_and_runs_their_tasks() {
 fn a_stage_from_another_build_is_refused() {
     let ctx = engine_in(Mode::Memory);
     let job = Job::new(&ctx.range(0..1), [0], |rows| rows.count()).unwrap();
-    let mut bytes = job.stage.to_bytes().unwrap().to_vec();
+    let mut bytes = job.stage.shipment().unwrap().bytes().to_vec();
     bytes[0] ^= 1;
     // SAFETY: the changed byte is in the build's hash, which is checked before any code is read.
     assert_fails(unsafe { Worker::new(workspace()).load(&bytes) }, &["different binaries"]);
@@ -176,4 +176,23 @@ fn with_refuses_shuffles_and_jobs_everywhere() {
         let ignoring = numbers.with((), |rdd, ()| rdd.count().map_or(rdd.clone(), |_| rdd.clone()));
         assert_fails(ignoring.count(), &["count at", "may start a job"]);
     });
+}
+
+#[test]
+fn a_source_inside_with_has_the_partitions_that_the_driver_gave_it() {
+    in_every_mode(|ctx| {
+        let pairs = ctx.range_in(2, 0..10).with(vec![1u8, 2, 3, 4], |rdd, small| {
+            rdd.cartesian(&rdd.context().parallelize(small))
+        });
+        assert_eq!((pairs.num_partitions(), pairs.count().unwrap()), (4, 40));
+    });
+}
+
+#[test]
+fn a_with_that_builds_another_rdd_on_the_worker_is_an_error() {
+    static BUILDS: AtomicUsize = AtomicUsize::new(0);
+    let ctx = engine_in(Mode::Bytes);
+    let fickle =
+        ctx.range_in(4, 0..10).with((), |rdd, ()| rdd.coalesce(4 - BUILDS.swap(1, Relaxed)));
+    assert_fails(fickle.count(), &["built another RDD on the worker"]);
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use rdd_engine::prelude::*;
 use rdd_engine::scheduler::{Completion, DagScheduler, Executor};
-use rdd_engine::{Task, Worker, Workspace};
+use rdd_engine::ship::Worker;
+use rdd_engine::{Task, Workspace};
 
 use crate::scratch::{Sale, Scratch, assert_fails, names, sales};
 use crate::support::engine;
@@ -28,14 +29,14 @@ impl<F: Fn() + Send + Sync + 'static> Executor for Twice<F> {
         let worker = self.worker.clone();
         std::thread::spawn(move || {
             // SAFETY: the bytes come straight from the stage.
-            let stage = unsafe { worker.load(task.stage().to_bytes().unwrap()) }.unwrap();
+            let stage = unsafe { worker.load(task.stage().shipment().unwrap().bytes()) }.unwrap();
             let (bytes, cancellation) = (task.to_bytes(), task.cancellation());
             let run = || stage.run(&bytes, cancellation.clone(), ());
             let reply = std::thread::scope(|scope| {
                 scope.spawn(run);
                 run()
             });
-            completion.finish(task.finish(&reply));
+            completion.finish(task.decode_reply(0, &reply));
         });
     }
 

@@ -39,6 +39,13 @@ fn a_hot_key_is_skew() {
 }
 
 #[test]
+fn a_slow_partition_is_skew_even_with_few_rows() {
+    let ctx = Reported::new();
+    ctx.range_in(8, 0..8).for_each(|n| sleep(Duration::from_millis(n / 7 * 300))).unwrap();
+    ctx.assert_finds("skew", &["Partition 7"]);
+}
+
+#[test]
 fn one_partition_is_too_few_for_two_threads() {
     let ctx = Reported::new();
     let slow = |partitions| {
@@ -79,6 +86,9 @@ fn the_last_rdd_of_a_repeated_chain_is_the_one_to_cache() {
     use_three_times(parse());
     ctx.assert_finds("recomputed", &["\"parsed\" from filter at", "computed 3 times, so cache it"]);
     use_three_times(parse().cache());
+    ctx.assert_no("recomputed");
+
+    use_three_times(ctx.range_in(4, 0..100));
     ctx.assert_no("recomputed");
 
     // Three looks at one partition of four are not three computations of the RDD.

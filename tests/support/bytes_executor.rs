@@ -1,7 +1,8 @@
 use std::sync::Arc;
 
 use rdd_engine::scheduler::{Completion, Executor};
-use rdd_engine::{Result, Task, Watcher, Worker};
+use rdd_engine::ship::{Watcher, Worker};
+use rdd_engine::{Result, Task};
 
 /// Passes every stage, task and result through bytes, to a worker that shares no RDD with the driver.
 pub struct BytesExecutor {
@@ -36,7 +37,7 @@ impl Executor for BytesExecutor {
         let (worker, watcher) = (self.worker.clone(), self.watcher.clone());
         self.pool.spawn(move || {
             let reply = run(&task, worker, watcher);
-            completion.finish(reply.and_then(move |reply| task.finish(&reply)));
+            completion.finish(reply.and_then(move |reply| task.decode_reply(0, &reply)));
         });
     }
 

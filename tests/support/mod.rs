@@ -13,8 +13,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rdd_engine::scheduler::DagScheduler;
+use rdd_engine::ship::Worker;
 use rdd_engine::shuffle::{MemoryBudget, ShuffleBackend, SortShuffle};
-use rdd_engine::{Codec, Context, ThreadPool, Worker, Workspace};
+use rdd_engine::{Codec, Context, ThreadPool, Workspace};
 use tempfile::TempDir;
 
 /// The smallest budget there is. A few thousand rows make operators split and spill under it.

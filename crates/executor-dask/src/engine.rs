@@ -2,13 +2,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rdd_api::{Codec, Context, Error, Job, Result, Scheduler, Setting, StorageError};
-use rdd_api::{TaskValue, Workspace};
-use rdd_executor_local::settings;
+use rdd_api::settings::{Given, Setting};
+use rdd_api::{Codec, Context, Error, Job, Result, Scheduler, TaskValue, Workspace};
 use rdd_report::Observers;
 use rdd_scheduler::{DagScheduler, Listener};
+use rdd_shuffle::MemoryBudget;
 
-use crate::driver::{DaskExecutor, LEAST_MEMORY, Settings};
+use crate::driver::{DaskExecutor, Settings};
 use crate::protocol::WorkerSettings;
 use crate::worker;
 
@@ -33,12 +33,7 @@ pub struct DaskEngine {
     worker_arguments: Vec<String>,
     locality_wait: Option<Duration>,
     straggler_wait: Option<Option<Duration>>,
-    memory: Option<usize>,
-    scratch_limit: Option<u64>,
-    shuffle_on_disk: Option<bool>,
-    codec: Option<Codec>,
-    default_parallelism: Option<usize>,
-    attempts: Option<usize>,
+    common: Given,
     observers: Observers,
 }
 
@@ -95,35 +90,41 @@ impl DaskEngine {
 
     /// The memory budget of each worker in bytes (`RDD_MEMORY`). The default is half of its
     /// `--memory-limit`.
-    pub fn memory(self, bytes: usize) -> Self {
-        Self { memory: Some(bytes), ..self }
+    pub fn memory(mut self, bytes: usize) -> Self {
+        self.common.memory = Some(bytes);
+        self
     }
 
-    /// The most bytes that each worker's spill files may take (`RDD_SCRATCH_LIMIT`). The default is
+    /// The most bytes that each worker's spill files may take (`RDD_SPILL_LIMIT`). The default is
     /// no limit.
-    pub fn scratch_limit(self, bytes: u64) -> Self {
-        Self { scratch_limit: Some(bytes), ..self }
+    pub fn spill_limit(mut self, bytes: u64) -> Self {
+        self.common.spill_limit = Some(bytes);
+        self
     }
 
     /// Sends every map output to its worker's disk (`RDD_SHUFFLE=disk`).
-    pub fn shuffle_on_disk(self, on_disk: bool) -> Self {
-        Self { shuffle_on_disk: Some(on_disk), ..self }
+    pub fn shuffle_on_disk(mut self, on_disk: bool) -> Self {
+        self.common.shuffle_on_disk = Some(on_disk);
+        self
     }
 
     /// How rows are encoded (`RDD_CODEC`, `compact` or `self-describing`).
-    pub fn codec(self, codec: Codec) -> Self {
-        Self { codec: Some(codec), ..self }
+    pub fn codec(mut self, codec: Codec) -> Self {
+        self.common.codec = Some(codec);
+        self
     }
 
     /// Spark's `spark.default.parallelism` (`RDD_PARALLELISM`). By default, sources have a partition
     /// for each thread that the cluster has when they are made.
-    pub fn default_parallelism(self, partitions: usize) -> Self {
-        Self { default_parallelism: Some(partitions), ..self }
+    pub fn default_parallelism(mut self, partitions: usize) -> Self {
+        self.common.default_parallelism = Some(partitions);
+        self
     }
 
     /// How often in all a task is run if its closure fails (`RDD_ATTEMPTS`). The default is once.
-    pub fn attempts(self, attempts: usize) -> Self {
-        Self { attempts: Some(attempts), ..self }
+    pub fn attempts(mut self, attempts: usize) -> Self {
+        self.common.attempts = Some(attempts);
+        self
     }
 
     /// Whether a job that lasts over a second shows progress bars, if stderr is a terminal
@@ -144,17 +145,15 @@ impl DaskEngine {
 
     /// Checks the settings, and starts this program on the workers.
     pub fn start(self) -> Result<Context> {
-        let parallelism =
-            settings::count(self.default_parallelism, ["default_parallelism", "RDD_PARALLELISM"])?;
-        let attempts = settings::count(self.attempts, ["attempts", "RDD_ATTEMPTS"])?;
+        let common = self.common.resolve()?;
         let observers = self.observers.clone();
         let (executor, workspace) = self.connect()?;
-        let stages = DagScheduler::new(executor.clone()).with_attempts(attempts.value.unwrap_or(1));
+        let stages = DagScheduler::new(executor.clone()).with_attempts(common.attempts);
         observers.attach(&stages)?;
         Ok(Context::new(
             Arc::new(ClusterScheduler { stages, executor }),
             workspace,
-            parallelism.value,
+            common.default_parallelism,
         ))
     }
 
@@ -176,18 +175,10 @@ impl DaskEngine {
         let python = Setting::read(self.python, ["python", "RDD_PYTHON"], |path| Ok(path.into()))?;
         let timeout = Setting::read(self.timeout, ["timeout", "RDD_DASK_TIMEOUT"], parse_seconds)?;
         if timeout.value == Some(Duration::ZERO) {
-            return Err(timeout.bad("it must be more than 0"));
+            return Err(timeout.error("it must be more than 0"));
         }
-        let min_workers = settings::count(self.min_workers, ["min_workers", "RDD_DASK_WORKERS"])?;
-        let memory = Setting::read(self.memory, ["memory", "RDD_MEMORY"], settings::parse_size)?;
-        if let Some(bytes @ ..LEAST_MEMORY) = memory.value {
-            return Err(memory.bad(StorageError::BudgetTooSmall { bytes }));
-        }
-        let limit = ["scratch_limit", "RDD_SCRATCH_LIMIT"];
-        let limit = Setting::read(self.scratch_limit, limit, settings::parse_size)?;
-        let on_disk = ["shuffle_on_disk", "RDD_SHUFFLE"];
-        let on_disk = Setting::read(self.shuffle_on_disk, on_disk, settings::parse_on_disk)?;
-        let codec = Setting::read(self.codec, ["codec", "RDD_CODEC"], settings::parse_codec)?;
+        let min_workers = Setting::count(self.min_workers, ["min_workers", "RDD_DASK_WORKERS"])?;
+        let common = self.common.resolve()?;
         Ok(Settings {
             scheduler: self.scheduler.trim().into(),
             python: python.value.unwrap_or("python3".into()),
@@ -197,13 +188,13 @@ impl DaskEngine {
             worker_arguments: self.worker_arguments,
             locality_wait: self.locality_wait.unwrap_or(LOCALITY_WAIT),
             straggler_wait: self.straggler_wait.unwrap_or(Some(STRAGGLER_WAIT)),
-            memory: memory.value,
+            memory: common.memory.value,
             workers: WorkerSettings {
                 threads: 1,
-                memory: LEAST_MEMORY,
-                scratch_limit: limit.value.unwrap_or(u64::MAX),
-                shuffle_on_disk: on_disk.value.unwrap_or(false),
-                codec: codec.value.unwrap_or_default(),
+                memory: MemoryBudget::SMALLEST,
+                spill_limit: common.spill_limit,
+                shuffle_on_disk: common.shuffle_on_disk,
+                codec: common.codec,
             },
         })
     }
@@ -214,8 +205,7 @@ fn parse_seconds(text: &str) -> Result<Duration, String> {
     seconds.ok_or_else(|| "a number of seconds".into())
 }
 
-/// The usual scheduler, except that partition counts follow the cluster's threads and not the
-/// executor's longer queue.
+/// The usual scheduler, which stops the cluster when its context goes.
 struct ClusterScheduler {
     stages: DagScheduler,
     executor: DaskExecutor,
@@ -235,7 +225,7 @@ impl Scheduler for ClusterScheduler {
     }
 
     fn slots(&self) -> usize {
-        self.executor.threads().max(1)
+        self.stages.slots()
     }
 
     fn ships_tasks(&self) -> bool {

@@ -1,6 +1,7 @@
 //! What the driver and a worker say to each other on their link. Python passes it on unread.
 
-use rdd_api::{CachedPartition, Codec, Error, Release};
+use rdd_api::ship::{CachedPartition, Release};
+use rdd_api::{Codec, Error};
 use serde::{Deserialize, Serialize};
 
 /// A process on a Dask worker. One that is started again there has a new id.
@@ -51,7 +52,7 @@ pub enum Report {
 pub struct WorkerSettings {
     pub threads: usize,
     pub memory: usize,
-    pub scratch_limit: u64,
+    pub spill_limit: u64,
     pub shuffle_on_disk: bool,
     pub codec: Codec,
 }

@@ -2,9 +2,7 @@
 
 mod engine;
 mod pool;
-// Shared with the cluster engine, which reads the same variables.
-#[doc(hidden)]
-pub mod settings;
+mod settings;
 
 pub use engine::LocalEngine;
 pub use pool::ThreadPool;

@@ -1,39 +1,9 @@
-//! How settings are written, and their defaults.
+//! The settings that only this machine can tell.
 
 use std::env;
 use std::path::{Path, PathBuf};
 
-use bytesize::ByteSize;
-use rdd_api::{Codec, Result, Setting};
 use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
-
-/// A setting that must be at least 1.
-pub fn count(given: Option<usize>, names: [&'static str; 2]) -> Result<Setting<usize>> {
-    let setting =
-        Setting::read(given, names, |text| text.parse().map_err(|_| "a whole number".into()))?;
-    if setting.value == Some(0) { Err(setting.bad("it must be at least 1")) } else { Ok(setting) }
-}
-
-pub fn parse_size<T: TryFrom<u64>>(text: &str) -> Result<T, String> {
-    let size = text.parse::<ByteSize>().ok().and_then(|size| size.as_u64().try_into().ok());
-    size.ok_or_else(|| "a size such as 256MiB".into())
-}
-
-pub fn parse_on_disk(text: &str) -> Result<bool, String> {
-    match text.to_ascii_lowercase().as_str() {
-        "disk" => Ok(true),
-        "auto" => Ok(false),
-        _ => Err("`auto` or `disk`".into()),
-    }
-}
-
-pub fn parse_codec(text: &str) -> Result<Codec, String> {
-    match text.to_ascii_lowercase().as_str() {
-        "compact" => Ok(Codec::Compact),
-        "self-describing" => Ok(Codec::SelfDescribing),
-        _ => Err("`compact` or `self-describing`".into()),
-    }
-}
 
 /// Folders between commas, as in Spark, or between the separators of `PATH`.
 pub fn parse_folders(text: &str) -> Result<Vec<PathBuf>, String> {
@@ -44,9 +14,12 @@ pub fn parse_folders(text: &str) -> Result<Vec<PathBuf>, String> {
 /// `/tmp` is memory on many Linux systems, and spilling there would save none.
 pub fn default_spill_folders() -> Vec<PathBuf> {
     let on_disk = Path::new("/var/tmp");
-    let prefers_disk =
-        cfg!(target_os = "linux") && env::var_os("TMPDIR").is_none() && on_disk.is_dir();
-    prefers_disk.then(|| on_disk.into()).into_iter().chain([env::temp_dir()]).collect()
+    let is_unset = env::var_os("TMPDIR").is_none_or(|folder| folder.is_empty());
+    let prefers_disk = cfg!(target_os = "linux") && is_unset && on_disk.is_dir();
+    // An empty `TMPDIR` would stand for the working folder.
+    let temporary = Some(env::temp_dir()).filter(|folder| !folder.as_os_str().is_empty());
+    let temporary = temporary.unwrap_or("/tmp".into());
+    prefers_disk.then(|| on_disk.into()).into_iter().chain([temporary]).collect()
 }
 
 /// Half of what this process may use, if the system tells.

@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 use rdd_shuffle::MemoryBudget;
 
 use crate::run::restore_after;
+use crate::ship::with::as_on_driver;
 use crate::{Cancellation, Scheduler, Workspace};
 
 /// Makes RDDs and runs their jobs. It is cheap to clone, and every RDD keeps its context alive.
@@ -57,7 +58,8 @@ impl Context {
     /// The partition count of a source that is given none: the setting, else the number of tasks
     /// that run at once.
     pub fn default_parallelism(&self) -> usize {
-        self.0.default_parallelism.unwrap_or_else(|| self.0.scheduler.slots())
+        let ask = || self.0.default_parallelism.unwrap_or_else(|| self.0.scheduler.slots()) as u64;
+        as_on_driver(ask) as usize
     }
 
     /// The memory budget.
@@ -123,7 +125,7 @@ impl Context {
     }
 
     pub(crate) fn next_rdd_id(&self) -> u64 {
-        self.0.rdds.fetch_add(1, Relaxed)
+        as_on_driver(|| self.0.rdds.fetch_add(1, Relaxed))
     }
 
     /// An id for a shuffle or an accumulator.

@@ -11,9 +11,9 @@ mod plan;
 mod rdd;
 mod rows;
 mod run;
-mod setting;
+pub mod settings;
 mod shared;
-mod ship;
+pub mod ship;
 mod shuffle_dependency;
 mod storage;
 
@@ -38,9 +38,6 @@ pub use rows::Rows;
 pub use run::{
     Job, RddMetrics, Scheduler, Stage, Task, TaskContext, TaskMetrics, TaskOutput, TaskValue,
 };
-pub use setting::Setting;
 pub use shared::{Accumulator, Broadcast};
-pub use ship::{
-    CachedPartition, Held, LoadedStage, Peers, Recipe, Release, Shipment, Watcher, Worker,
-};
+pub use ship::Recipe;
 pub use shuffle_dependency::{Aggregation, Provenance, ShuffleDependency};

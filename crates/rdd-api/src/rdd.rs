@@ -184,7 +184,7 @@ impl AnyRdd {
 impl Header {
     fn empty(context: &Context, kind: &'static str) -> Self {
         Self {
-            id: with::rdd_id(context),
+            id: context.next_rdd_id(),
             kind: kind.into(),
             origin: Origin::here("rdd"),
             role: Role::Streams,

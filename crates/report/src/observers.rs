@@ -3,7 +3,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rdd_api::{Result, Setting, Task};
+use rdd_api::settings::Setting;
+use rdd_api::{Result, Task};
 use rdd_scheduler::{DagScheduler, Event, Listener, TaskInfo};
 
 use crate::html::Report;
@@ -50,11 +51,11 @@ impl Observers {
         let report = Setting::read(self.report, ["report", "RDD_REPORT"], |path| Ok(path.into()))?;
         if let Some(path) = &report.value {
             let unwritable =
-                |error| report.bad(format!("cannot write {}: {error}", path.display()));
+                |error| report.error(format!("cannot write {}: {error}", path.display()));
             scheduler.subscribe(Report::create(path).map_err(unwritable)?);
         }
         if progress.value.unwrap_or(true)
-            && let Some(bars) = Progress::on_stderr().map_err(|error| progress.bad(error))?
+            && let Some(bars) = Progress::on_stderr().map_err(|error| progress.error(error))?
         {
             scheduler.subscribe(bars);
         }

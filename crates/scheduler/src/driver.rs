@@ -72,7 +72,7 @@ impl DagScheduler {
 fn check_shippable(last: &Stage) -> Result<()> {
     let (mut unchecked, mut seen) = (vec![last.clone()], HashSet::default());
     while let Some(stage) = unchecked.pop() {
-        stage.to_bytes()?;
+        stage.shipment()?;
         let inputs = stage.inputs().into_iter();
         let needed =
             inputs.filter(|input| seen.insert(input.id()) && !input.missing_outputs().is_empty());
@@ -95,7 +95,7 @@ impl Scheduler for DagScheduler {
     }
 
     fn slots(&self) -> usize {
-        self.0.executor.slots()
+        self.0.executor.threads()
     }
 
     fn ships_tasks(&self) -> bool {
@@ -125,16 +125,16 @@ impl Driver {
     }
 
     pub fn handle(self: &Arc<Self>, input: Input<'_>) {
-        let slots = self.executor.slots().max(1);
+        let (slots, threads) = (self.executor.slots().max(1), self.executor.threads().max(1));
         let mut state = self.state.lock();
         if state.machine.try_borrow_mut().is_err() {
             return state.handle_inside_listener(input);
         }
-        state.step(slots, |machine| machine.handle(input, slots));
+        state.step(threads, |machine| machine.handle(input, threads));
         if state.is_launching.replace(true) {
             return;
         }
-        while let Some((id, task)) = state.step(slots, |machine| machine.next_task(slots)) {
+        while let Some((id, task)) = state.step(threads, |machine| machine.next_task(slots)) {
             drop(state);
             let completion = Completion::new(self.clone(), id);
             // If the executor panics, the completion reports the failure as it is dropped.
@@ -148,11 +148,11 @@ impl Driver {
 
 impl State {
     /// Runs one step of the machine, then the cancellations that its listeners asked for.
-    fn step<R>(&self, slots: usize, step: impl FnOnce(&mut Machine) -> R) -> R {
+    fn step<R>(&self, threads: usize, step: impl FnOnce(&mut Machine) -> R) -> R {
         let mut machine = self.machine.borrow_mut();
         let result = step(&mut machine);
         while let Some(name) = { self.cancelled.borrow_mut().pop() } {
-            machine.handle(Input::JobsCancelled(name.as_deref()), slots);
+            machine.handle(Input::JobsCancelled(name.as_deref()), threads);
         }
         result
     }

@@ -7,8 +7,14 @@ use crate::machine::{Input, Outcome, TaskId};
 
 /// Runs tasks somewhere. [`check_executor`](crate::conformance::check_executor) tests one.
 pub trait Executor: Send + Sync + 'static {
-    /// How many tasks it runs at once. The scheduler launches no more than this.
+    /// How many tasks it takes at once. The scheduler launches no more than this.
     fn slots(&self) -> usize;
+
+    /// How many of those it runs at once, if it keeps the others in a queue. Default partition
+    /// counts and the report follow this.
+    fn threads(&self) -> usize {
+        self.slots()
+    }
 
     /// Starts `task`, and reports its end to `completion`, from any thread and at any time.
     fn launch(&self, task: Task, completion: Completion);

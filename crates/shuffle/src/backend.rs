@@ -55,7 +55,8 @@ pub trait BlockWriter {
     /// Takes blocks in ascending bucket order. Each call starts that order afresh.
     fn write(&mut self, blocks: &[Block<'_>]) -> Result<()>;
 
-    /// Makes the output readable, in place of any earlier one of the same map.
+    /// Makes the output readable, in place of any earlier one of the same map. That one had the
+    /// same rows, so a store may keep the bucket sizes that it had.
     fn commit(self: Box<Self>) -> Result<()>;
 }
 

@@ -11,7 +11,6 @@ use parking_lot::{
 use crate::pages::{Extent, PAGE_BYTES};
 use crate::{Error, Result};
 
-const SMALLEST_BUDGET: usize = 1 << 20;
 /// A task needs about a megabyte beside its share, for batches, read buffers and its stack. So only
 /// a few tasks may have shares as small as this, and further ones need the usual least.
 const SMALLEST_TASK_SHARE: usize = 256 << 10;
@@ -75,9 +74,12 @@ pub struct Reservation {
 pub(crate) type BorrowingTurn = ArcReentrantMutexGuard<RawMutex, RawThreadId, ()>;
 
 impl MemoryBudget {
+    /// The fewest bytes that a budget can have.
+    pub const SMALLEST: usize = 1 << 20;
+
     /// A budget of `bytes` for up to `threads` tasks at a time. At most half goes to their shares.
     pub fn new(bytes: usize, threads: usize) -> Result<Self> {
-        if bytes < SMALLEST_BUDGET {
+        if bytes < Self::SMALLEST {
             return Err(Error::BudgetTooSmall { bytes });
         }
         let small_shares = MOST_SMALL_SHARES.min(bytes / 2 / SMALLEST_TASK_SHARE);

@@ -31,6 +31,16 @@ pub enum Error {
         /// The system's error.
         source: io::Error,
     },
+    /// Spill files would take more than they are allowed.
+    #[error(
+        "the spill files in {folder} have reached their limit of {limit} bytes; raise RDD_SPILL_LIMIT, or drop RDDs that are no longer needed"
+    )]
+    SpillLimit {
+        /// The folder that was being written to.
+        folder: PathBuf,
+        /// The limit, for all folders together.
+        limit: u64,
+    },
     /// The codec cannot carry a row type.
     #[error("cannot encode and decode rows of type `{row_type}`: {cause}")]
     Codec {
@@ -58,7 +68,10 @@ pub enum Error {
         budget: usize,
     },
     /// The budget is too small to work with.
-    #[error("a memory budget of {bytes} bytes is too small; the smallest that works is 1MiB")]
+    #[error(
+        "a memory budget of {bytes} bytes is too small; the smallest that works is {}MiB",
+        crate::MemoryBudget::SMALLEST >> 20
+    )]
     BudgetTooSmall {
         /// The budget asked for.
         bytes: usize,

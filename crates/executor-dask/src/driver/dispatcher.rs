@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 
 use crossbeam::channel::{Receiver, RecvTimeoutError, Sender};
 use foldhash::HashMap;
-use rdd_api::{Error, Held, Release, Result, Task, Watcher};
+use rdd_api::ship::{Held, Release, Watcher};
+use rdd_api::{Error, Result, Task};
 use rdd_scheduler::Completion;
 
 use super::bridge::Notice;
@@ -152,7 +153,7 @@ impl Dispatcher {
         };
         let Launched { task, completion, stage, workers, .. } = launched;
         self.cancel_on(id, workers.into_iter().filter(|&other| other != worker));
-        let output = reply.and_then(move |reply| task.finish_on(worker, &reply));
+        let output = reply.and_then(move |reply| task.decode_reply(worker, &reply));
         let has_failed = output.is_err();
         if !has_failed {
             self.durations.entry(stage).or_default().add(attempt.started.elapsed());

@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use crossbeam::channel::{self, Sender};
 use foldhash::{HashMap, HashSet};
-use rdd_api::{Held, Release, Shipment};
+use rdd_api::ship::{Held, Release, Shipment};
 
 use super::Event;
 use crate::frames::{self, Frame};

@@ -18,14 +18,14 @@ use std::time::Duration;
 
 use crossbeam::channel::{self, Sender};
 use parking_lot::Mutex;
-use rdd_api::{Error, Release, Result, Task, Workspace};
+use rdd_api::ship::Release;
+use rdd_api::{Error, Result, Task, Workspace};
 use rdd_scheduler::{Completion, Executor};
 use rdd_shuffle::MemoryBudget;
 
 use crate::protocol::WorkerSettings;
 use bridge::{Bridge, Notice};
 use dispatcher::Dispatcher;
-pub use sizing::LEAST_MEMORY;
 
 /// A free thread picks from the tasks that wait, which lets it find one whose input it has cached.
 const TASKS_PER_THREAD: usize = 4;
@@ -89,11 +89,6 @@ impl DaskExecutor {
         Ok((Self(Arc::new(Cluster { events: sender, threads, dispatcher })), workspace))
     }
 
-    /// How many tasks the workers that are connected now run at once.
-    pub fn threads(&self) -> usize {
-        self.0.threads.load(Relaxed)
-    }
-
     pub(crate) fn stop(&self) {
         self.0.stop();
     }
@@ -101,7 +96,11 @@ impl DaskExecutor {
 
 impl Executor for DaskExecutor {
     fn slots(&self) -> usize {
-        self.threads().max(1) * TASKS_PER_THREAD
+        self.threads() * TASKS_PER_THREAD
+    }
+
+    fn threads(&self) -> usize {
+        self.0.threads.load(Relaxed).max(1)
     }
 
     fn launch(&self, task: Task, completion: Completion) {

@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use rdd_api::{CachedPartition, Task};
+use rdd_api::Task;
+use rdd_api::ship::CachedPartition;
 use rdd_scheduler::Completion;
 
 use super::member::Member;

@@ -9,7 +9,8 @@ use std::time::Instant;
 
 use crossbeam::channel::Sender;
 use foldhash::HashMap;
-use rdd_api::{Codec, Held, Release, Shipment, ShuffleDependency};
+use rdd_api::ship::{Held, Release, Shipment};
+use rdd_api::{Codec, ShuffleDependency};
 
 use super::Event;
 use super::bridge::Offer;

@@ -9,9 +9,6 @@ use super::Settings;
 use super::bridge::Offer;
 use crate::protocol::WorkerSettings;
 
-/// The smallest budget there is.
-pub const LEAST_MEMORY: usize = 1 << 20;
-
 #[derive(Clone, Copy)]
 pub struct Sizing {
     pub thread_memory: usize,
@@ -25,7 +22,7 @@ impl Sizing {
             let budget = settings.memory.unwrap_or(offer.memory as usize / 2);
             budget / tasks_within(budget, offer.threads).max(1)
         };
-        let thread_memory = first.map(each).min().unwrap_or(0).max(LEAST_MEMORY);
+        let thread_memory = first.map(each).min().unwrap_or(0).max(MemoryBudget::SMALLEST);
         Self { thread_memory, memory: settings.memory, common: settings.workers }
     }
 

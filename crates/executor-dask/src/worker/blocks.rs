@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use rdd_api::{CachedPartition, Codec};
+use rdd_api::Codec;
+use rdd_api::ship::CachedPartition;
 use rdd_shuffle::{Error, Result};
 use serde::{Deserialize, Serialize};
 

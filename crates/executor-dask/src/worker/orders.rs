@@ -9,8 +9,10 @@ use std::thread;
 use crossbeam::channel::{self, Receiver, Sender};
 use foldhash::HashMap;
 use parking_lot::Mutex;
-use rdd_api::{BoxError, Cancellation, Codec, Error, Held, LoadedStage, Release, Result};
-use rdd_api::{Worker, Workspace};
+use rdd_api::Workspace;
+use rdd_api::ship::Worker;
+use rdd_api::ship::{Held, LoadedStage, Release};
+use rdd_api::{BoxError, Cancellation, Codec, Error, Result};
 use rdd_shuffle::{MemoryBudget, SortShuffle};
 
 use super::Session;
@@ -59,7 +61,7 @@ pub fn obey(session: Session) -> Result<(), BoxError> {
 
     let budget = MemoryBudget::new(settings.memory, settings.threads)?;
     let local = SortShuffle::new(budget.clone(), &[folder.spills()])?;
-    let shelf = Arc::new(Shelf::new(local.with_scratch_limit(settings.scratch_limit)));
+    let shelf = Arc::new(Shelf::new(local.with_spill_limit(settings.spill_limit)));
     let shuffles = ClusterShuffle::new(id, shelf.clone());
     let workspace = Workspace::new(Arc::new(shuffles.clone()), budget.clone())
         .with_codec(settings.codec)

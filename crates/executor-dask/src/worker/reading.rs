@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
-use rdd_api::{CachedPartition, Peers};
+use rdd_api::ship::{CachedPartition, Peers};
 use rdd_shuffle::{BlockReader, BlockStore, BlockWriter, Result, ShuffleBackend, StoreSpec};
 
 use super::blocks::Source;

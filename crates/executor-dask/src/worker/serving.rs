@@ -6,7 +6,8 @@ use std::thread;
 use crossbeam::channel::{self, Receiver, Sender};
 use foldhash::HashMap;
 use parking_lot::Mutex;
-use rdd_api::{Codec, Worker};
+use rdd_api::Codec;
+use rdd_api::ship::Worker;
 use rdd_shuffle::{BlockReader, Error, Result};
 
 use super::blocks::{Ask, Chunk, Request, Sequel, Source, StreamId};

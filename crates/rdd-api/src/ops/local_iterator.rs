@@ -35,7 +35,8 @@ impl<T: 'static> Rdd<T> {
     /// An error is its last item.
     ///
     /// Shuffles run as usual. The last stage runs on the reading thread, which holds one batch.
-    /// Where tasks run in other processes, it holds one partition instead.
+    /// Where tasks run in other processes, it holds one partition instead. Reading on this thread
+    /// is no job: listeners do not see it, and of the ways to cancel only a `Stopper` ends it.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;

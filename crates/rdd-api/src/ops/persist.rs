@@ -8,6 +8,8 @@ impl<T: 'static> Rdd<T> {
     /// against the memory budget, move to disk under pressure, and go when the RDD is dropped.
     /// Shuffles: no. Keeps the partitioner: yes.
     ///
+    /// As in a shuffle, a field that serde skips may come back as its default.
+    ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;
     /// let squares = ctx.range(0..4).map(|n| n * n).cache();
@@ -86,7 +88,8 @@ impl<T> Rdd<T> {
 
 impl AnyRdd {
     /// Frees the rows of every shuffle that this RDD is computed from, up to the nearest cached
-    /// ancestors. They are written again if they are needed.
+    /// ancestors. They are written again if they are needed, which fails if their closures do not
+    /// give the same rows in the same order each time.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;

@@ -18,12 +18,21 @@ pub(super) fn open_unit(rng: &mut Rng) -> f64 {
     1.0 - rng.f64()
 }
 
-pub(super) fn check_fraction(with_replacement: bool, fraction: f64) -> Result<()> {
+fn check_fraction(with_replacement: bool, fraction: f64) -> Result<()> {
     if fraction.is_finite() && fraction >= 0.0 && (with_replacement || fraction <= 1.0) {
         return Ok(());
     }
     let allowed = if with_replacement { "0 or more" } else { "from 0 to 1" };
     Err(Error::invalid(format!("the fraction is {fraction}, and must be {allowed}")))
+}
+
+pub(super) fn checked_fractions<K: Key>(
+    with_replacement: bool,
+    fractions: impl IntoIterator<Item = (K, f64)>,
+) -> Result<HashMap<K, f64>> {
+    let check =
+        |(key, fraction)| check_fraction(with_replacement, fraction).map(|()| (key, fraction));
+    fractions.into_iter().map(check).collect()
 }
 
 pub(super) const NO_FRACTION: &str = "a key has no fraction";
@@ -139,10 +148,7 @@ impl<K: 'static, V: Clone + 'static> Rdd<(K, V)> {
     {
         let _operator = Operator::enter("sample_by_key");
         self.context().deferring(|| {
-            let fractions: HashMap<K, f64> = fractions.into_iter().collect();
-            fractions
-                .values()
-                .try_for_each(|&fraction| check_fraction(with_replacement, fraction))?;
+            let fractions = checked_fractions(with_replacement, fractions)?;
             Ok(self.narrow_keeping_keys(
                 (with_replacement, fractions, seed),
                 |arguments, rows, at| {

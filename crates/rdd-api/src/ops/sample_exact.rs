@@ -5,7 +5,7 @@ use fastrand::Rng;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::sample::{NO_FRACTION, check_fraction, open_unit, random, repeat_each};
+use super::sample::{NO_FRACTION, checked_fractions, open_unit, random, repeat_each};
 use crate::{Data, Error, Key, Operator, Rdd, Result, Rows};
 
 /// Some rows, and how many picks are to fall among them.
@@ -102,10 +102,7 @@ impl<K: 'static, V: Clone + 'static> Rdd<(K, V)> {
     {
         let _operator = Operator::enter("sample_by_key_exact");
         self.context().deferring(|| {
-            let fractions: HashMap<K, f64> = fractions.into_iter().collect();
-            fractions
-                .values()
-                .try_for_each(|&fraction| check_fraction(with_replacement, fraction))?;
+            let fractions = checked_fractions(with_replacement, fractions)?;
             let (keys, fractions): (Vec<K>, Vec<f64>) = fractions.into_iter().unzip();
             let strata: HashMap<K, usize> = keys.iter().cloned().zip(0..).collect();
             let counts = self.run(strata.clone(), |strata, rows, task| {

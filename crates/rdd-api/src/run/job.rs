@@ -84,7 +84,7 @@ impl AnyRdd {
 }
 
 impl<T: 'static> Rdd<T> {
-    /// Gives `f` of each of these partitions, in their order. Every action is made of this.
+    /// Gives `f` of each of these partitions, in their order.
     ///
     /// ```
     /// # let ctx = rdd_executor_local::LocalEngine::new().start()?;

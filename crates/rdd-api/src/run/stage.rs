@@ -90,13 +90,7 @@ impl Stage {
         Ok(self.shuffle().is_none().then_some(value))
     }
 
-    /// The stage as [`Worker::load`](crate::Worker::load) takes it, or else which operator cannot
-    /// leave this process.
-    pub fn to_bytes(&self) -> Result<&[u8]> {
-        self.shipment().map(|shipment| &**shipment.bytes())
-    }
-
-    /// [`to_bytes`](Self::to_bytes), with all else that a worker needs to know of the stage.
+    /// What a worker needs to run the stage, or else which operator cannot leave this process.
     pub fn shipment(&self) -> Result<&Shipment> {
         self.0.packed.get_or_init(|| Shipment::new(self)).as_ref().map_err(Clone::clone)
     }

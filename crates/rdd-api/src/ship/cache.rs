@@ -19,7 +19,7 @@ pub struct CachedPartition {
 
 /// The other workers, as one task sees them.
 pub trait Peers {
-    /// What [`Worker::export`](crate::Worker::export) gives on a worker that holds `partition`.
+    /// What [`Worker::export`](crate::ship::Worker::export) gives on a worker that holds `partition`.
     fn fetch(&self, partition: CachedPartition) -> Option<Box<dyn BlockReader>>;
 }
 
@@ -118,7 +118,7 @@ impl<T: Data> BlockReader for Export<T> {
 
 impl Task {
     /// The cached partitions that the task may read, nearest first, each with the workers that
-    /// [`finish_on`](Self::finish_on) has seen hold it.
+    /// [`decode_reply`](Self::decode_reply) has seen hold it.
     pub fn cached_inputs(&self) -> Result<Vec<(CachedPartition, Vec<u64>)>> {
         let caches = &self.stage().shipment()?.caches;
         let mut inputs = Vec::new();

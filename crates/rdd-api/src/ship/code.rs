@@ -3,7 +3,7 @@
 //! They rest on two things. Nothing here deserializes except inside [`Worker::load`], whose caller
 //! vouches for the bytes. And `load` refuses bytes from any other build.
 //!
-//! [`Worker::load`]: crate::Worker::load
+//! [`Worker::load`]: crate::ship::Worker::load
 #![allow(unsafe_code)]
 
 use std::ops::Deref;

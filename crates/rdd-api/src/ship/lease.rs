@@ -6,10 +6,10 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-/// Something that a [`Worker`](crate::Worker) keeps for the driver.
+/// Something that a [`Worker`](crate::ship::Worker) keeps for the driver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Held {
-    /// A loaded stage, by its [`Shipment::id`](crate::Shipment::id).
+    /// A loaded stage, by its [`Shipment::id`](crate::ship::Shipment::id).
     Stage(u64),
     /// The value of a broadcast.
     Broadcast(u64),
@@ -19,7 +19,7 @@ pub enum Held {
     Shuffle(u64),
 }
 
-/// What workers can let go of. Pass it to [`Worker::release`](crate::Worker::release).
+/// What workers can let go of. Pass it to [`Worker::release`](crate::ship::Worker::release).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Release {
     /// The driver has dropped this, and no stage will name it again.

@@ -75,7 +75,7 @@ impl Shipment {
         self.id
     }
 
-    /// The stage as [`Worker::load`](crate::Worker::load) takes it.
+    /// The stage as [`Worker::load`](crate::ship::Worker::load) takes it.
     pub fn bytes(&self) -> &Arc<[u8]> {
         &self.bytes
     }
@@ -86,7 +86,7 @@ impl Shipment {
     }
 
     /// The id and value of each broadcast that it names. A worker needs each once, before it loads
-    /// the stage: see [`Worker::add_broadcast`](crate::Worker::add_broadcast).
+    /// the stage: see [`Worker::add_broadcast`](crate::ship::Worker::add_broadcast).
     pub fn broadcasts(&self) -> impl Iterator<Item = (u64, &Arc<[u8]>)> {
         self.broadcasts.values().map(|parcel| (parcel.id, &parcel.bytes))
     }

@@ -54,18 +54,14 @@ fn decode_updates(
 }
 
 impl Task {
-    /// The task as [`LoadedStage::run`](crate::LoadedStage::run) takes it: a few bytes.
+    /// The task as [`LoadedStage::run`](crate::ship::LoadedStage::run) takes it: a few bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
         Codec::Compact.encode_to_vec(&self.spec).expect("a task is plain data")
     }
 
-    /// What [`run`](Self::run) would have returned, from the reply of the only worker.
-    pub fn finish(self, reply: &[u8]) -> Result<TaskOutput> {
-        self.finish_on(0, reply)
-    }
-
-    /// [`finish`](Self::finish), which also notes the cached partitions that `worker` now holds.
-    pub fn finish_on(self, worker: u64, reply: &[u8]) -> Result<TaskOutput> {
+    /// What [`run`](Self::run) would have returned, from the reply of `worker`. It also notes the
+    /// cached partitions that this worker now holds.
+    pub fn decode_reply(self, worker: u64, reply: &[u8]) -> Result<TaskOutput> {
         let Reply { value, updates, visits, metrics } =
             Codec::Compact.decode::<Result<Reply>>(reply).map_err(unreadable)??;
         let (stage, shipment) = (self.stage(), self.stage().shipment()?);

@@ -3,18 +3,18 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::Closure;
 use crate::rdd::Role;
 use crate::run::restore_after;
-use crate::{AnyPartitioner, Batches, BoxError, Compute, Context, Data, Dependency, Error};
+use crate::{AnyPartitioner, Batches, BoxError, Compute, Data, Dependency, Error};
 use crate::{Operator, Rdd, Recipe, Result, TaskContext};
 
-/// The RDD ids of a `with` closure that is running.
+/// What a running `with` closure has learnt from its context, such as RDD ids.
 #[derive(Default)]
 struct Scope {
-    /// On a worker, those that the driver gave out.
+    /// On a worker, what the driver's context said.
     to_replay: VecDeque<u64>,
     used: Vec<u64>,
     violation: Option<Error>,
@@ -24,14 +24,12 @@ thread_local! {
     static SCOPE: RefCell<Option<Scope>> = const { RefCell::new(None) };
 }
 
-/// The id for a new RDD.
-pub fn rdd_id(context: &Context) -> u64 {
-    SCOPE.with_borrow_mut(|scope| {
-        let Some(scope) = scope else { return context.next_rdd_id() };
-        let id = scope.to_replay.pop_front().unwrap_or_else(|| context.next_rdd_id());
-        scope.used.push(id);
-        id
-    })
+/// What `ask` gives, or on a worker what it gave at this point on the driver.
+pub fn as_on_driver(ask: impl FnOnce() -> u64) -> u64 {
+    let replayed = SCOPE.with_borrow_mut(|scope| scope.as_mut()?.to_replay.pop_front());
+    let answer = replayed.unwrap_or_else(ask);
+    SCOPE.with_borrow_mut(|scope| scope.as_mut().map(|scope| scope.used.push(answer)));
+    answer
 }
 
 /// Fails inside a `with` closure, and fails the `with` even if the closure ignores that.
@@ -84,8 +82,11 @@ impl<T: 'static> Rdd<T> {
     }
 }
 
+/// The input, the value, the closure, and what that learnt from the context.
+type Steps<T, A, F> = (Rdd<T>, A, Closure<F>, Vec<u64>);
+
 struct With<T, A, F, U> {
-    recipe: (Rdd<T>, A, Closure<F>, Vec<u64>),
+    recipe: Steps<T, A, F>,
     output: Rdd<U>,
 }
 
@@ -118,15 +119,20 @@ where
 
 impl<T, A: Data, F, U> Serialize for With<T, A, F, U> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.recipe.serialize(serializer)
+        (&self.recipe, self.output.num_partitions()).serialize(serializer)
     }
 }
 
 impl<'de, T, A: Data, F: Fn(&Rdd<T>, A) -> Rdd<U>, U> Deserialize<'de> for With<T, A, F, U> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let recipe: (Rdd<T>, A, Closure<F>, Vec<u64>) = Deserialize::deserialize(deserializer)?;
-        let (input, value, build, ids) = &recipe;
-        let (output, _) = in_scope(ids, || build(input, value.clone()));
+        let (recipe, partitions): (Steps<T, A, F>, usize) = Deserialize::deserialize(deserializer)?;
+        let (input, value, build, answers) = &recipe;
+        let (output, _) = in_scope(answers, || build(input, value.clone()));
+        if output.num_partitions() != partitions {
+            return Err(de::Error::custom(
+                "the closure of `with` built another RDD on the worker than on the driver",
+            ));
+        }
         Ok(Self { recipe, output })
     }
 }

@@ -24,10 +24,10 @@ use crate::{StorageError, TaskValue, Workspace};
 
 /// Runs the tasks of one driver's context from bytes, usually in another process.
 ///
-/// An executor sends a stage's [`Shipment`](crate::Shipment) to
+/// An executor sends a stage's [`Shipment`](crate::ship::Shipment) to
 /// [`add_broadcast`](Self::add_broadcast) and [`load`](Self::load), then
 /// [`Task::to_bytes`](crate::Task::to_bytes) to [`LoadedStage::run`], and gives the reply to
-/// [`Task::finish_on`](crate::Task::finish_on).
+/// [`Task::decode_reply`](crate::Task::decode_reply).
 ///
 /// The worker keeps broadcasts, map outputs and cached partitions until it is told to
 /// [`release`](Self::release) them.
@@ -71,7 +71,7 @@ impl Worker {
         Self(Arc::new(Shared { context, broadcasts, caches, shuffles }))
     }
 
-    /// Keeps one of [`Shipment::broadcasts`](crate::Shipment::broadcasts), unless it has it.
+    /// Keeps one of [`Shipment::broadcasts`](crate::ship::Shipment::broadcasts), unless it has it.
     pub fn add_broadcast(&self, id: u64, value: impl Into<Vec<u8>>) {
         let encoded = || Arc::new(Mutex::new(BroadcastValue::Encoded(value.into())));
         self.0.broadcasts.lock().entry(id).or_insert_with(encoded);
@@ -80,7 +80,7 @@ impl Worker {
     /// Rebuilds a stage. Bytes from another build of the program are refused.
     ///
     /// # Safety
-    /// `stage` must be the unchanged result of [`Stage::to_bytes`](crate::Stage::to_bytes), from
+    /// `stage` must be the unchanged result of [`Shipment::bytes`](super::Shipment::bytes), from
     /// the one context that this worker serves, and so must the broadcasts. It names the functions
     /// to call, so whoever can write it can run code here.
     #[allow(unsafe_code)]

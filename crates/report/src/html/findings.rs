@@ -115,7 +115,8 @@ impl Case<'_> {
             time(self.stage.span()),
             count(slots, "task")
         );
-        let advice = "Ask for more with the `_in` form of its source or shuffle, or `repartition`.";
+        let advice = "Ask for more with the `_in` form of its source or shuffle, with \
+                      `read(..).partitions(n)` for files, or with `repartition`.";
         let what = "has too few partitions for the cores";
         (busy < slots)
             .then(|| self.finding("few-partitions", self.idle_time(), what, evidence, advice))

@@ -48,7 +48,8 @@ impl Repeats {
         let findings = uses.values().filter_map(|usage| {
             let times = self.times(usage.rdd);
             let is_last = most_by_child.get(&usage.rdd.id).is_none_or(|&most| most < times);
-            let is_free = matches!(usage.rdd.site.origin.operator(), "range" | "parallelize");
+            let operator = usage.rdd.site.origin.operator();
+            let is_free = matches!(operator.trim_end_matches("_in"), "range" | "parallelize");
             let matters = times > 2 || usage.cost >= SLOW_REPEAT;
             (is_last && !is_free && matters).then(|| usage.finding(times, job))
         });

@@ -55,12 +55,17 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub fn handle(&mut self, input: Input<'_>, slots: usize) {
+    pub fn handle(&mut self, input: Input<'_>, threads: usize) {
         match input {
             Input::JobSubmitted { job, reply, may_run } => {
                 self.last_job += 1;
                 let (number, name, last_stage) = (self.last_job, job.name.as_deref(), &job.stage);
-                self.listeners.emit(Event::JobStarted { job: number, name, last_stage, slots });
+                self.listeners.emit(Event::JobStarted {
+                    job: number,
+                    name,
+                    last_stage,
+                    slots: threads,
+                });
                 let id = self.add_stage(ActiveStage::for_job(number, job, reply));
                 match may_run {
                     Ok(()) => self.plan(id),

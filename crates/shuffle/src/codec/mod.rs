@@ -17,6 +17,7 @@ use inspect::Inspection;
 
 /// How rows are encoded wherever they leave a task.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Codec {
     /// Fields in order, without names or tags. The fastest, but it cannot carry types whose shape
     /// depends on their value: `skip_serializing_if`, `untagged`, `flatten`, `serde_json::Value`.

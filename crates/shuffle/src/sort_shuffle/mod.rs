@@ -35,7 +35,7 @@ impl SortShuffle {
     }
 
     /// Fails a spill that would take the files past `bytes` in all.
-    pub fn with_scratch_limit(self, bytes: u64) -> Self {
+    pub fn with_spill_limit(self, bytes: u64) -> Self {
         self.scratch.set_limit(bytes);
         self
     }

@@ -142,9 +142,7 @@ impl ScratchFile {
         let total = self.scratch.bytes.fetch_add(added, Relaxed) + added;
         let limit = self.scratch.limit.load(Relaxed);
         if total > limit {
-            let cause =
-                format!("the scratch limit of {limit} bytes (RDD_SCRATCH_LIMIT) is reached");
-            return Err(self.failed(io::Error::new(io::ErrorKind::QuotaExceeded, cause)));
+            return Err(Error::SpillLimit { folder: self.folder(), limit });
         }
         self.scratch.peak_bytes.fetch_max(total, Relaxed);
         crate::Usage::count(|usage| usage.spilled_bytes += added);
@@ -152,7 +150,11 @@ impl ScratchFile {
     }
 
     pub fn failed(&self, source: io::Error) -> Error {
-        Error::Scratch { folder: self.path.parent().unwrap_or(&self.path).to_owned(), source }
+        Error::Scratch { folder: self.folder(), source }
+    }
+
+    fn folder(&self) -> PathBuf {
+        self.path.parent().unwrap_or(&self.path).to_owned()
     }
 }
 

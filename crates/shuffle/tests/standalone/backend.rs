@@ -85,7 +85,7 @@ fn a_damaged_output_is_lost_and_can_be_written_again() {
 #[test]
 fn a_failed_spill_names_the_folder_and_loses_nothing() {
     let bench = Bench::new(1 << 20);
-    bench.backend.clone().with_scratch_limit(1000);
+    bench.backend.clone().with_spill_limit(1000);
     let (kept, bytes) = (store(&bench, 1, 1, false), noise(300_000));
     write(&kept, 0, &bytes).unwrap();
     let error = write(&store(&bench, 1, 1, false), 0, &bytes).unwrap_err().to_string();
