@@ -15,10 +15,13 @@ use rdd_engine::BoxError;
 use rdd_engine::io::{Compression, FileReader, Paths};
 use rdd_engine::prelude::*;
 use rust_decimal::Decimal;
-use values::{Amount, Label};
+use serde::de::IgnoredAny;
+use values::{Amount, Label, Written};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+type Amounts = Rdd<(CompactString, Option<Decimal>)>;
 
 /// Prints one `KEY<TAB>TOTAL` line for each key, sorted by key. Sums are decimal, so 0.1 + 0.2 is 0.3.
 ///
@@ -77,13 +80,13 @@ impl Format {
         Err(format!("{}: {problem}", path.display()))
     }
 
-    fn read(self, files: FileReader) -> Rdd<(CompactString, Option<Decimal>)> {
+    fn read(self, files: FileReader, decimal_comma: bool) -> Amounts {
         let pair = |(key, amount): (Option<Label>, Option<Amount>)| {
             (key.unwrap_or_default().0, amount.map(|amount| amount.0))
         };
         match self {
-            // A CSV key is text as it stands: `1.50` is not `1.5`.
-            Self::Csv => files.csv().map(move |(key, amount)| pair((Some(Label(key)), amount))),
+            Self::Csv if decimal_comma => read_csv::<true>(files),
+            Self::Csv => read_csv::<false>(files),
             Self::JsonLines => files.json_lines().map(pair),
             #[cfg(feature = "parquet")]
             Self::Parquet => files.parquet().map(pair),
@@ -91,23 +94,39 @@ impl Format {
     }
 }
 
+/// A CSV key is text as it stands: `1.50` is not `1.5`.
+fn read_csv<const DECIMAL_COMMA: bool>(files: FileReader) -> Amounts {
+    let amount = |Written::<DECIMAL_COMMA>(Amount(amount))| amount;
+    files.csv().map(move |(key, written): (_, Option<_>)| (key, written.map(amount)))
+}
+
+/// JSON has no header, so a misspelt column shows only by being null on every line.
+fn check_names(ctx: &Context, arguments: &Arguments, file: &PathBuf) -> Result<(), BoxError> {
+    for column in [&arguments.key, &arguments.sum] {
+        let values =
+            arguments.reader(ctx, file).select([column]).json_lines::<Option<IgnoredAny>>();
+        if values.filter(Option::is_some).is_empty()? && !values.is_empty()? {
+            let file = file.display();
+            return Err(
+                format!("{file}: no record has a value in `{column}`; check the name").into()
+            );
+        }
+    }
+    Ok(())
+}
+
 impl Arguments {
-    fn reader(&self, ctx: &Context, files: &[PathBuf]) -> FileReader {
+    fn reader(&self, ctx: &Context, files: impl Paths) -> FileReader {
         let mut reader = (ctx.read(files).select([&self.key, &self.sum]))
             .skip_rows(self.skip_rows)
             .encoding(&self.encoding);
         if let Some(separator) = self.separator {
             reader = reader.separator(separator);
         }
-        let switches: [(bool, fn(_) -> _); 3] = [
-            (self.decimal_comma, FileReader::decimal_comma),
-            (self.literal_quotes, FileReader::literal_quotes),
-            (self.backslash_escapes, FileReader::backslash_escapes),
-        ];
-        switches
-            .into_iter()
-            .filter(|(is_on, _)| *is_on)
-            .fold(reader, |reader, (_, set)| set(reader))
+        if self.literal_quotes {
+            reader = reader.literal_quotes();
+        }
+        if self.backslash_escapes { reader.backslash_escapes() } else { reader }
     }
 }
 
@@ -116,19 +135,13 @@ fn print_totals(ctx: &Context, arguments: &Arguments) -> Result<(), BoxError> {
     for file in arguments.paths.files()? {
         files.entry(Format::of(&file)?).or_default().push(file);
     }
-    let sources = files.iter().map(|(format, files)| format.read(arguments.reader(ctx, files)));
+    for file in files.get(&Format::JsonLines).into_iter().flatten() {
+        check_names(ctx, arguments, file)?;
+    }
+    let sources = (files.iter())
+        .map(|(format, files)| format.read(arguments.reader(ctx, files), arguments.decimal_comma));
     let Some(rows) = sources.reduce(|all, more| all.union(&more)) else { return Ok(()) };
     let totals = rows.reduce_by_key(|a, b| a.zip(b).map(|(a, b)| a + b).or(a).or(b)).sort_by_key();
-
-    // JSON has no header, so a misspelt column shows only by being null on every line.
-    let seen = totals.map(|(key, total)| (1u64, !key.is_empty(), total.is_some()));
-    let (count, has_key, has_amount) =
-        seen.fold((0, false, false), |a, b| (a.0 + b.0, a.1 | b.1, a.2 | b.2))?;
-    for (column, has_value) in [(&arguments.key, has_key), (&arguments.sum, has_amount)] {
-        if count > 0 && !has_value {
-            return Err(format!("no record has a value in `{column}`; check the name").into());
-        }
-    }
 
     let mut stdout = BufWriter::new(io::stdout().lock());
     for row in totals.to_local_iterator() {

@@ -11,7 +11,11 @@ use serde::{Deserialize, Deserializer};
 #[derive(Default)]
 pub struct Label(pub CompactString);
 
+/// A float counts as the shortest decimal that stands for it.
 pub struct Amount(pub Decimal);
+
+/// An amount that is read from its text, so that no digit is lost.
+pub struct Written<const DECIMAL_COMMA: bool>(pub Amount);
 
 impl<'de> Deserialize<'de> for Label {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -39,18 +43,30 @@ impl Visitor<'_> for Label {
 }
 
 impl<'de> Deserialize<'de> for Amount {
-    /// A float counts as the shortest decimal that stands for it.
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let Label(text) = Label::deserialize(deserializer)?;
-        let number = text.trim();
-        let parsed = number.parse().or_else(|_| Decimal::from_scientific(number));
-        parsed.map(Self).map_err(|_| {
-            let hint = if text.contains(',') {
-                "if the comma is a decimal mark, set `decimal_comma`; remove any thousands marks"
-            } else {
-                "save numbers without units or thousands marks, and with at most 28 digits"
-            };
-            D::Error::custom(format_args!("{text:?} is not a plain number; {hint}"))
-        })
+        parse(&text, &text)
     }
+}
+
+impl<'de, const DECIMAL_COMMA: bool> Deserialize<'de> for Written<DECIMAL_COMMA> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = CompactString::deserialize(deserializer)?;
+        // Beside a decimal comma, a point marks thousands.
+        let with_point = DECIMAL_COMMA.then(|| text.replace('.', "'").replace(',', "."));
+        parse(with_point.as_deref().unwrap_or(&text), &text).map(Self)
+    }
+}
+
+fn parse<E: Error>(number: &str, shown: &str) -> Result<Amount, E> {
+    let number = number.trim();
+    let parsed = number.parse().or_else(|_| Decimal::from_scientific(number));
+    parsed.map(Amount).map_err(|_| {
+        let hint = if number.contains(',') {
+            "if the comma is a decimal mark, set `decimal_comma`; remove any thousands marks"
+        } else {
+            "save numbers without units or thousands marks, and with at most 28 digits"
+        };
+        E::custom(format_args!("{shown:?} is not a plain number; {hint}"))
+    })
 }

@@ -49,6 +49,33 @@ fn wordcount_prints_the_most_frequent_words_with_ties_by_word() {
     assert!(stderr.contains("missing.txt"), "{stderr}");
 }
 
+#[test]
+fn totals_adds_exactly_across_formats_and_names_what_it_cannot_read() {
+    let folder = tempfile::tempdir().unwrap();
+    let files = [
+        ("a.csv", "\u{feff}City,Amount\r\nOslo,0.1\r\n,\r\nKöln,12345678901234567.89\r\nRom,\r\n"),
+        ("b.jsonl", "{\"city\":\"Oslo\",\"amount\":0.2}\n"),
+        ("excel.csv", "Sales;\r\ncity;amount\r\nOslo;2,5\r\n"),
+        ("other.jsonl", "{\"city\":\"Oslo\",\"total\":1}\n"),
+    ];
+    files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
+    let totals = |arguments: &str| {
+        let arguments = "--key city --sum amount".split(' ').chain(arguments.split(' '));
+        run(example("totals", folder.path()).args(arguments))
+    };
+    assert_eq!(totals("a.csv b.jsonl").1, "Köln\t12345678901234567.89\nOslo\t0.3\nRom\t0\n");
+    assert_eq!(totals("--skip-rows 1 --separator ; --decimal-comma excel.csv").1, "Oslo\t2.5\n");
+    let refusals = [
+        ("excel.csv", "`skip_rows` to 1; the fields seem to be separated by ';'"),
+        ("--skip-rows 1 --separator ; excel.csv", "`decimal_comma`"),
+        ("a.csv other.jsonl", "other.jsonl: no record has a value in `amount`"),
+    ];
+    for (arguments, cause) in refusals {
+        let (code, stdout, stderr) = totals(arguments);
+        assert!(code == Some(1) && stdout.is_empty() && stderr.contains(cause), "{stderr}");
+    }
+}
+
 fn write_lines(folder: &Path, count: u64) -> Vec<String> {
     let lines: Vec<String> = (0..count).map(|n| format!("{:x}\n", scramble(n))).collect();
     fs::write(folder.join("input.txt"), lines.concat()).unwrap();

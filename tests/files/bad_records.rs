@@ -56,7 +56,8 @@ fn invalid_text_is_skipped_or_replaced_and_counted() {
 #[test]
 fn a_fault_of_the_whole_file_is_never_skipped() {
     let (ctx, scratch) = (engine(), Scratch::new());
-    let cases: [(&[u8], &str); 3] = [
+    let cases: [(&[u8], &str); 4] = [
+        (b"city,amount\n\"a,1\nb,2\n\"c\",3\n", "never closed"),
         (b"city,total\na,1\n", "no column `amount`"),
         (b"city,amount\n\"a,1\nb,2\n", "never closed"),
         (b"city,amount,\xFF\na,1,\n", "header is a bad record"),

@@ -70,6 +70,23 @@ fn another_separator_or_a_title_is_named_with_its_option() {
 }
 
 #[test]
+fn types_that_name_no_columns_are_not_misled_either() {
+    let (ctx, scratch) = (engine(), Scratch::new());
+    for european in ["Köln;2,5\nOslo;3,25\n", "\nSales\nKöln;2\nOslo;3\n"] {
+        let rows = ctx.csv_file::<Vec<String>>(scratch.file("a.csv", european));
+        assert_fails(rows.count(), &["';', so set `separator`"]);
+    }
+    for (name, clean) in [("a.tsv", "Paris, Texas, US\t3\n"), ("a.csv", "a;b,3\n")] {
+        assert_eq!(ctx.csv_file::<(String, u8)>(scratch.file(name, clean)).count().unwrap(), 1);
+    }
+    let maps = |text| ctx.csv_file::<BTreeMap<String, String>>(scratch.file("a.csv", text)).count();
+    for titled in ["Sales,,\ncity,day,amount\n", "Sales,\ncity,amount\n"] {
+        assert_fails(maps(titled), &["column 2 has a value but no name", "`skip_rows`"]);
+    }
+    assert_eq!((maps(",city\n0,Oslo\n").unwrap(), maps("city,,\nOslo,,\n").unwrap()), (1, 1));
+}
+
+#[test]
 fn what_does_not_fit_is_an_error_with_its_place_and_cause() {
     let (ctx, scratch) = (engine(), Scratch::new());
     let cases: [(&[u8], &[&str]); 9] = [
@@ -98,6 +115,8 @@ fn dialects_are_options() {
     let read = |content: &str| ctx.read(scratch.file("a.csv", content)).separator(';');
     let escaped = read("\"a \\\"b\\\";\n\";1\n").backslash_escapes().header(false);
     assert_eq!(escaped.csv::<Sale>().collect().unwrap(), [sale("a \"b\";\n", 1)]);
+    let unclosed = read("\"a;1\n\"b\";2\n").backslash_escapes().header(false);
+    assert_fails(unclosed.csv::<Sale>().count(), &["never closed"]);
     let literal = read("city;amount\n\"a;1\nb;2\n").literal_quotes();
     assert_eq!(literal.csv::<Sale>().collect().unwrap(), [sale("\"a", 1), sale("b", 2)]);
     assert_fails(read("2,5\n").csv::<f64>().count(), &["`decimal_comma`"]);
@@ -168,6 +187,10 @@ fn text_for_spreadsheets_stays_text() {
         fs::read_to_string(&path).unwrap(),
         "\u{feff}city;amount\n'=1+1;-1\n'007;2\nKöln;3\n"
     );
+    let texts = ["1/2", "50%", "$5", "(3)", "TRUE", "SEPT2", "A4", "March"].map(String::from);
+    ctx.parallelize(texts).write(&path).single_file().overwrite().for_spreadsheets().csv().unwrap();
+    let guarded = ["'1/2", "'50%", "'$5", "'(3)", "'TRUE", "'SEPT2", "A4", "March"];
+    assert_eq!(ctx.text_file(&path).collect().unwrap(), guarded);
 }
 
 #[test]

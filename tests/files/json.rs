@@ -26,6 +26,22 @@ fn selected_keys_may_be_in_any_order_or_case_or_absent() {
 }
 
 #[test]
+fn a_struct_takes_keys_in_another_case_on_any_line() {
+    #[derive(serde::Deserialize)]
+    struct Optional {
+        unit_price: Option<u8>,
+    }
+    let (ctx, scratch) = (engine(), Scratch::new());
+    let lines =
+        [r#"{"unit_price":1}"#, r#"{"unitPrice":2}"#, r#"{"UnitPrice":9,"unit_price":3}"#, "{}"];
+    let rows = ctx.json_lines_file::<Optional>(scratch.file("a.jsonl", lines.join("\n")));
+    assert_eq!(
+        rows.map(|row| row.unit_price).collect().unwrap(),
+        [Some(1), Some(2), Some(3), None]
+    );
+}
+
+#[test]
 fn what_does_not_fit_is_an_error_with_its_place_and_cause() {
     let (ctx, scratch) = (engine(), Scratch::new());
     let cases: [(&str, &[&str]); 4] = [

@@ -55,6 +55,24 @@ fn output_is_replaced_only_on_request_and_only_by_a_whole_one() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_private_destination_stays_private_during_and_after_a_write() {
+    use std::os::unix::fs::PermissionsExt;
+    let mode = |path: &std::path::Path| path.metadata().unwrap().permissions().mode() & 0o777;
+    let (ctx, scratch) = (engine(), Scratch::new());
+    let (file, folder) = (scratch.file("a.txt", "old"), scratch.path("out"));
+    fs::create_dir(&folder).unwrap();
+    fs::set_permissions(&file, fs::Permissions::from_mode(0o600)).unwrap();
+    fs::set_permissions(&folder, fs::Permissions::from_mode(0o700)).unwrap();
+    let root = scratch.root().to_owned();
+    let rows =
+        ctx.range(0..1).inspect(move |_| assert_eq!(mode(&root.join(&names(&root)[0])), 0o700));
+    rows.write(&file).single_file().overwrite().text().unwrap();
+    rows.save_as_text_file(&folder).unwrap();
+    assert_eq!((mode(&file), mode(&folder)), (0o600, 0o700));
+}
+
+#[test]
 fn what_is_not_output_is_never_replaced() {
     let (ctx, scratch) = (engine(), Scratch::new());
     let (letter, rows) = (scratch.file("letters/a.txt", "dear"), ctx.range(0..1));
@@ -142,5 +160,7 @@ fn no_rows_read_back_as_no_rows() {
     nothing.save_as_csv(scratch.path("out")).unwrap();
     nothing.write(scratch.path("a.csv.gz")).single_file().csv().unwrap();
     assert_eq!(names(&scratch.path("out")), ["_SUCCESS"]);
-    assert_eq!(ctx.csv_file::<Sale>(scratch.root()).count().unwrap(), 0);
+    for name in ["out", "a.csv.gz"] {
+        assert_eq!(ctx.csv_file::<Sale>(scratch.path(name)).count().unwrap(), 0);
+    }
 }

@@ -182,6 +182,25 @@ fn decimals_and_dates_read_as_text_or_numbers() {
 }
 
 #[test]
+fn instants_as_numbers_are_microseconds_and_nested_names_match_loosely() {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "UPPERCASE")]
+    struct Loud {
+        city: Option<String>,
+    }
+    let ctx = engine();
+    let expected = events(&ctx).first().unwrap().unwrap();
+    for name in ["duckdb.parquet", "polars.parquet", "spark.parquet"] {
+        let file = ctx.read(peers().join(name)).select(["instant", "place"]);
+        let read = file.parquet::<(Option<i64>, Option<Loud>)>();
+        let first = read.map(|(instant, place)| (instant, place.and_then(|it| it.city))).first();
+        let instant = expected.instant.unwrap().timestamp_micros();
+        let city = expected.place.clone().unwrap().city;
+        assert_eq!(first.unwrap(), Some((Some(instant), Some(city))), "{name}");
+    }
+}
+
+#[test]
 fn types_that_parquet_cannot_hold_are_refused() {
     #[derive(Default, Serialize, Deserialize)]
     struct Loose {

@@ -19,6 +19,10 @@ fn folders_globs_and_lists_have_a_stable_order_and_skip_hidden_names() {
     assert_eq!(read("*.txt"), ["a.txt", "b.txt"]);
     assert_eq!(read("*/*.txt"), ["_x=1/e.txt", "c/d.txt"]);
     assert_eq!(read("_temporary/*"), ["_temporary/f.txt"]);
+    for each_file_once in ["**", "**/*", "**/*.txt", "*"] {
+        assert_eq!(read(each_file_once), read(""));
+    }
+    assert_eq!(read("**/d.txt"), ["c/d.txt"]);
     let list = ["b.txt", "_SUCCESS", "a.txt"];
     assert_eq!(ctx.text_file(list.map(|name| scratch.path(name))).collect().unwrap(), list);
 }
@@ -27,13 +31,23 @@ fn folders_globs_and_lists_have_a_stable_order_and_skip_hidden_names() {
 fn a_path_that_matches_nothing_is_an_error() {
     let (ctx, scratch) = (engine(), Scratch::new());
     let there = scratch.file("a.txt", "a");
-    for name in ["missing.txt", "*.csv"] {
+    scratch.file("failed/_temporary/part-00000", "a");
+    for name in ["missing.txt", "*.csv", "a.txt/*", "failed"] {
         assert_fails(
             ctx.text_file([&there, &scratch.path(name)]).count(),
             &["no file matches", name],
         );
     }
     assert_fails(ctx.csv_file::<Sale>(Vec::<PathBuf>::new()).count(), &["no file matches"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_glob_matches_names_that_are_not_utf8() {
+    use std::os::unix::ffi::OsStrExt;
+    let (ctx, scratch) = (engine(), Scratch::new());
+    fs::write(scratch.root().join(std::ffi::OsStr::from_bytes(b"K\xF6ln.txt")), "a").unwrap();
+    assert_eq!(ctx.text_file(scratch.path("*.txt")).collect().unwrap(), ["a"]);
 }
 
 #[test]

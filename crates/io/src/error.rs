@@ -40,7 +40,7 @@ pub enum FileError {
     Exists(PathBuf),
     /// An option has a bad value.
     #[error("bad option `{name}`: {reason}")]
-    Option { name: &'static str, reason: String },
+    BadOption { name: &'static str, reason: String },
 }
 
 impl FileError {
@@ -65,6 +65,7 @@ impl FileError {
 /// rows count from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "the names say what the fields are")]
+#[non_exhaustive]
 pub enum Position {
     /// In a text file, where it would take too long to count the lines before it.
     Byte(u64),

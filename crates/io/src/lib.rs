@@ -15,3 +15,5 @@ pub use write::{FileWriter, SaveFiles};
 
 /// The byte order mark.
 const UTF8_MARK: &str = "\u{feff}";
+/// The empty file that marks a folder as a job's whole output.
+const SUCCESS: &str = "_SUCCESS";

@@ -16,7 +16,7 @@ pub fn check(separator: Option<char>) -> Result<Option<u8>, FileError> {
     match separator {
         Some(bad) if !bad.is_ascii() || "\"\r\n\0".contains(bad) => {
             let reason = format!("{bad:?} is a quote, a line break, NUL or not ASCII");
-            Err(FileError::Option { name: "separator", reason })
+            Err(FileError::BadOption { name: "separator", reason })
         }
         _ => Ok(separator.map(|separator| separator as u8)),
     }

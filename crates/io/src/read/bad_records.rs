@@ -10,6 +10,7 @@ use crate::{FileError, Position};
 
 /// A record that was skipped or mended.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct BadRecord {
     /// Its file.
     pub path: PathBuf,

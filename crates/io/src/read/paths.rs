@@ -1,14 +1,14 @@
 //! From what the user typed to a list of files.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File, Metadata};
-use std::io;
-use std::path::{Component, Path, PathBuf};
+use std::io::{self, ErrorKind::NotADirectory, ErrorKind::NotFound};
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use crate::FileError;
+use crate::{FileError, SUCCESS};
 
 /// A file, a folder or a glob, or a list of those.
 ///
@@ -97,46 +97,73 @@ pub fn list(paths: &[PathBuf]) -> Result<Vec<InputFile>, FileError> {
     let mut files = Vec::new();
     for path in paths {
         // A name that exists is taken as it is, whatever characters it has.
-        let matches =
-            if path.symlink_metadata().is_ok() { vec![path.clone()] } else { expand(path)? };
-        if matches.is_empty() {
+        let matches = if exists(path) { vec![path.clone()] } else { expand(path)? };
+        let before = files.len();
+        matches.iter().try_for_each(|path| add(path, &mut files))?;
+        // A job that had no rows leaves a folder with nothing else.
+        if files.len() == before && !matches.iter().any(|folder| exists(&folder.join(SUCCESS))) {
             return Err(FileError::NoMatch(path.clone()));
         }
-        matches.iter().try_for_each(|path| add(path, &mut files))?;
     }
     Ok(files)
 }
 
+/// What `pattern` matches, except for what lies in a folder that it matches too.
 fn expand(pattern: &Path) -> Result<Vec<PathBuf>, FileError> {
-    let options =
-        glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    let matches = glob::glob_with(&pattern.to_string_lossy(), options).map_err(|error| {
-        FileError::io(pattern)(io::Error::new(io::ErrorKind::InvalidInput, error))
-    })?;
-    let unreadable =
-        |error: glob::GlobError| FileError::Io { path: error.path().into(), source: error.into() };
-    let matches: Vec<PathBuf> = matches.collect::<Result<_, _>>().map_err(unreadable)?;
-    // A hidden name counts only where the pattern spells it out.
-    let hidden = |path: &Path| {
-        let is_hidden =
-            |part: &Component| matches!(part, Component::Normal(name) if is_hidden(name));
-        path.components().filter(is_hidden).count()
+    let mut matches = Vec::new();
+    search(PathBuf::new(), &Vec::from_iter(pattern), &mut matches)?;
+    matches.sort();
+    matches.dedup_by(|later, earlier| later.starts_with(earlier));
+    Ok(matches)
+}
+
+/// The `glob` crate's own search would pass over names that are not UTF-8.
+fn search(place: PathBuf, steps: &[&OsStr], matches: &mut Vec<PathBuf>) -> Result<(), FileError> {
+    let folder = if place.as_os_str().is_empty() { Path::new(".") } else { &place };
+    let [step, deeper @ ..] = steps else {
+        matches.extend(exists(folder).then(|| folder.into()));
+        return Ok(());
     };
-    Ok(matches.into_iter().filter(|path| hidden(path) <= hidden(pattern)).collect())
+    let text = step.to_string_lossy();
+    if !text.contains(['*', '?', '[']) {
+        return search(place.join(step), deeper, matches);
+    }
+    let pattern = glob::Pattern::new(&text).map_err(|error| {
+        FileError::io(&place.join(step))(io::Error::new(io::ErrorKind::InvalidInput, error))
+    })?;
+    let names = match names_in(folder) {
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => return Ok(()),
+        names => names.map_err(FileError::io(folder))?,
+    };
+    let is_any_depth = text == "**";
+    if is_any_depth {
+        search(place.clone(), deeper, matches)?;
+    }
+    // A hidden name counts only where the pattern spells it out.
+    (names.iter().filter(|name| !is_hidden(name) || is_hidden(step)))
+        .filter(|name| pattern.matches(&name.to_string_lossy()))
+        .try_for_each(|name| {
+            search(place.join(name), if is_any_depth { steps } else { deeper }, matches)
+        })
+}
+
+fn exists(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+fn names_in(folder: &Path) -> io::Result<Vec<OsString>> {
+    let names = fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name()));
+    let mut names = names.collect::<io::Result<Vec<_>>>()?;
+    names.sort();
+    Ok(names)
 }
 
 fn add(path: &Path, files: &mut Vec<InputFile>) -> Result<(), FileError> {
     let failed = FileError::io(path);
     let metadata: Metadata = fs::metadata(path).map_err(&failed)?;
     if metadata.is_dir() {
-        let entries =
-            fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-        let mut entries: Vec<PathBuf> = entries.map_err(&failed)?;
-        entries.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
-        return entries
-            .iter()
-            .filter(|entry| !entry.file_name().is_some_and(is_hidden))
-            .try_for_each(|entry| add(entry, files));
+        return (names_in(path).map_err(&failed)?.iter().filter(|name| !is_hidden(name)))
+            .try_for_each(|name| add(&path.join(name), files));
     }
     if !metadata.is_file() {
         return Err(failed(io::Error::other("only regular files can be split and read again")));

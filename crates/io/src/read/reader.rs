@@ -53,7 +53,7 @@ impl Options {
     /// The encoding that the user named, unless that is UTF-8.
     pub fn encoding(&self) -> Result<Option<&'static Encoding>, FileError> {
         let Some(label) = &self.encoding else { return Ok(None) };
-        let unknown = || FileError::Option {
+        let unknown = || FileError::BadOption {
             name: "encoding",
             reason: format!("{label:?} is unknown; use a name such as windows-1252 or utf-16le"),
         };
@@ -165,7 +165,7 @@ impl FileReader {
     #[cfg(feature = "parquet")]
     #[track_caller]
     pub fn parquet<T: DeserializeOwned + 'static>(self) -> Rdd<T> {
-        self.source("parquet", "ParquetFileRDD", super::parquet::Parquet(Default::default()))
+        self.source("parquet", "ParquetFileRDD", super::parquet::Parquet::new())
     }
 
     #[track_caller]

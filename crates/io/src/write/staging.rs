@@ -8,10 +8,9 @@ use rdd_api::BoxError;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use crate::FileError;
+use crate::{FileError, SUCCESS};
 
 const PREFIX: &str = ".rdd-unfinished-";
-const SUCCESS: &str = "_SUCCESS";
 /// In the staging folder: a file that the writing process keeps locked.
 const LOCK: &str = "lock";
 /// In the staging folder: where tasks write.
@@ -60,6 +59,14 @@ impl Staging {
             fs::create_dir_all(parent)?;
             remove_abandoned(parent);
             let folder = tempfile::Builder::new().prefix(PREFIX).tempdir_in(parent)?;
+            #[cfg(unix)]
+            if let Ok(existing) = destination.metadata() {
+                use std::os::unix::fs::PermissionsExt;
+                // Whoever may not read the destination may not enter here.
+                let mode = existing.permissions().mode();
+                let mode = 0o700 | mode | (mode & 0o044) >> 2;
+                let _ = fs::set_permissions(folder.path(), fs::Permissions::from_mode(mode));
+            }
             // It gets its name once locked. Where files cannot be locked, nothing is ever removed.
             let unnamed = folder.path().join("unlocked");
             let lock = File::create_new(&unnamed)?;
@@ -118,6 +125,11 @@ impl Staging {
         // Something may have appeared there while the job ran.
         check_free(&self.destination, self.kind, self.overwrite)?;
         let failed = FileError::io(&self.destination);
+        if let Ok(existing) = self.destination.metadata()
+            && new.metadata().map_err(&failed)?.permissions() != existing.permissions()
+        {
+            fs::set_permissions(&new, existing.permissions()).map_err(&failed)?;
+        }
         if !self.destination.is_dir() {
             return fs::rename(new, &self.destination).map_err(failed);
         }

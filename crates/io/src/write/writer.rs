@@ -82,10 +82,11 @@ impl<T: 'static> FileWriter<T> {
     /// # Ok::<(), rdd_api::BoxError>(())
     /// ```
     #[track_caller]
-    pub fn partition_by<I, V>(self, folders: impl Fn(&T) -> I + Send + Sync + 'static) -> Self
+    pub fn partition_by<I, N, V>(self, folders: impl Fn(&T) -> I + Send + Sync + 'static) -> Self
     where
         T: Data,
-        I: IntoIterator<Item = (&'static str, V)>,
+        I: IntoIterator<Item = (N, V)>,
+        N: AsRef<str>,
         V: Display,
     {
         let _operator = Operator::enter("partition_by");
@@ -93,7 +94,7 @@ impl<T: 'static> FileWriter<T> {
             .map(move |row| {
                 let mut path = String::new();
                 for (name, value) in folders(&row) {
-                    folders::push(&mut path, name, &value.to_string());
+                    folders::push(&mut path, name.as_ref(), &value.to_string());
                 }
                 (path, row)
             })
@@ -118,7 +119,7 @@ impl<T: 'static> FileWriter<T> {
     }
 
     /// CSV: starts the file with a byte order mark, and puts `'` before text that a spreadsheet
-    /// would take for a formula or a number. Other readers see that `'` as part of the text.
+    /// would take for a formula, a number or a date. Other readers see that `'` as part of the text.
     pub fn for_spreadsheets(self) -> Self {
         Self { for_spreadsheets: true, ..self }
     }
@@ -172,7 +173,7 @@ impl<T: 'static> FileWriter<T> {
         let compression = self.compression.unwrap_or(by_name);
         if self.kind == Kind::File && compression != by_name {
             let reason = format!("the file's name says {by_name:?}, so readers would misread it");
-            return Err(FileError::Option { name: "compression", reason });
+            return Err(FileError::BadOption { name: "compression", reason });
         }
         Ok(Lines { format, compression })
     }
@@ -189,7 +190,7 @@ impl<T: 'static> FileWriter<T> {
         self.rows.check()?;
         if self.kind == Kind::File && self.by_folder.is_some() {
             let reason = "it cannot be combined with `partition_by`".into();
-            return Err(failed(FileError::Option { name: "single_file", reason }));
+            return Err(failed(FileError::BadOption { name: "single_file", reason }));
         }
         let format = format(&self).map_err(failed)?;
         let staging = Staging::new(&self.destination, self.kind, self.overwrite).map_err(failed)?;

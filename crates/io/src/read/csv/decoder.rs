@@ -14,6 +14,8 @@ pub struct Decoder {
     header: Option<Vec<String>>,
     /// The number of fields that `layout` is for.
     width: usize,
+    /// Columns that a map has no key for, and that must therefore be empty.
+    unnamed: Vec<usize>,
     first_record: u64,
     keep_empty_rows: bool,
 }
@@ -29,14 +31,17 @@ impl Decoder {
         let (names, separator) = (wanted.names(), parser.separator);
         let has_header = options.header.unwrap_or(!matches!(wanted, Wanted::AllByPosition));
         if !has_header && options.select.is_some() {
-            return Err(FileError::Option { name: "select", reason: "it needs a header".into() });
+            return Err(FileError::BadOption {
+                name: "select",
+                reason: "it needs a header".into(),
+            });
         }
         if !window.advance()? {
             return Ok(None);
         }
         if options.separator.is_none() && (names.is_empty() || !has_header) {
-            let line = String::from_utf8_lossy(window.lines(1));
-            if let Some(advice) = header::likelier_separator(&line, separator) {
+            let top = header::top_lines(window.lines(TOP_BYTES));
+            if let Some(advice) = header::likelier_separator(&top, separator) {
                 return Err(window.input.unreadable(advice));
             }
         }
@@ -44,6 +49,7 @@ impl Decoder {
             layout: Layout::by_position(0),
             header: None,
             width: 0,
+            unnamed: Vec::new(),
             first_record: window.position(),
             keep_empty_rows: options.keep_empty_rows,
         };
@@ -67,6 +73,13 @@ impl Decoder {
         if let Some(advice) = (found < names.len()).then(|| advise(found)).flatten() {
             return Err(input.unreadable(advice));
         }
+        if matches!(wanted, Wanted::AllByName) {
+            decoder.unnamed.extend((0..header.len()).filter(|&cell| header[cell].is_empty()));
+            // pandas and R leave the name of their index empty.
+            if decoder.unnamed == [0] {
+                decoder.unnamed.clear();
+            }
+        }
         (decoder.width, decoder.header) = (header.len(), Some(header));
         match decoder.layout.lacking(&wanted) {
             Some(name) => Err(decoder.lacks(name, input)),
@@ -89,6 +102,9 @@ impl Decoder {
         }
         if fields.len() != self.width && !self.adapt(fields, at, input)? {
             return Ok(());
+        }
+        if let Some(&cell) = self.unnamed.iter().find(|&&cell| !fields.get(cell).is_empty()) {
+            return Err(has_no_name(cell, at, input));
         }
         match self.layout.read(&fields) {
             Ok(row) => out.push(row),
@@ -135,6 +151,15 @@ impl Decoder {
         let reason = no_such_column(name, self.header.as_deref().unwrap_or_default());
         input.unreadable(format!("{reason}; if that is not the header, see the options `header`, `skip_rows`, `separator` and `encoding`"))
     }
+}
+
+#[cold]
+fn has_no_name(cell: usize, at: u64, input: &Input) -> FileError {
+    let reason = format!(
+        "column {} has a value but no name; if there is a title above the header, set `skip_rows`",
+        cell + 1
+    );
+    input.malformed(Position::Byte(at), reason)
 }
 
 /// How much of a file is searched for a misplaced header.

@@ -44,11 +44,28 @@ pub fn better_options(
     (!advice.is_empty()).then(|| advice.join("; "))
 }
 
-/// For types that name no columns: whether, outside quotes, another separator outnumbers ours.
-pub fn likelier_separator(line: &str, separator: u8) -> Option<String> {
-    let count = |mark: char| line.split('"').step_by(2).flat_map(|it| it.matches(mark)).count();
-    let likeliest = SEPARATORS.into_iter().max_by_key(|&mark| count(mark))?;
-    (count(likeliest) > count(separator.into())).then(|| other_separator(likeliest))
+/// For types that name no columns: whether another separator outnumbers ours in the first line that
+/// has any, and is in at least half of the lines.
+pub fn likelier_separator(top: &[String], separator: u8) -> Option<String> {
+    let lines = || top.iter().filter(|line| !line.trim().is_empty());
+    let first = lines().find(|line| SEPARATORS.iter().any(|&mark| count(line, mark) > 0))?;
+    let ours = char::from(separator);
+    if ours == '\t' && first.contains(ours) {
+        return None;
+    }
+    let others = SEPARATORS.into_iter().filter(|&mark| mark != ours);
+    let likeliest = others.max_by_key(|&mark| count(first, mark))?;
+    // In `Köln;2,5` the comma may be a decimal mark.
+    let is_in_number = |around: &&[u8]| matches!(around, [b'0'..=b'9', b',', b'0'..=b'9']);
+    let doubtful = first.as_bytes().windows(3).filter(is_in_number).count();
+    let sure = count(first, ours).saturating_sub(if ours == ',' { doubtful } else { 0 });
+    let is_usual = 2 * lines().filter(|line| line.contains(likeliest)).count() >= lines().count();
+    (count(first, likeliest) > sure && is_usual).then(|| other_separator(likeliest))
+}
+
+/// How often `mark` stands outside quotes.
+fn count(line: &str, mark: char) -> usize {
+    line.split('"').step_by(2).flat_map(|unquoted| unquoted.matches(mark)).count()
 }
 
 fn other_separator(separator: char) -> String {

@@ -1,6 +1,7 @@
 //! Parses one record at a time with `csv-core`, and refuses the bad quoting that it would let pass.
 
 use csv_core::{ReadRecordResult, Reader, ReaderBuilder};
+use memchr::memchr2;
 
 use super::Fields;
 use crate::read::reader::Options;
@@ -59,8 +60,13 @@ impl Parser {
         // Skipping this would drop the rest of the file as one record.
         let length = self.parse(window)?;
         let length = length.ok_or_else(|| window.input.malformed(position, UNCLOSED.into()))?;
-        let is_sound = self.is_well_quoted(&window.rest()[..length]);
+        let record = &window.rest()[..length];
+        let is_sound = self.is_well_quoted(record);
         if !is_sound {
+            // A later quote has ended it, so the lines between may be good records.
+            if memchr2(b'\r', b'\n', record.trim_ascii_end()).is_some() {
+                return Err(window.input.malformed(position, format!("{UNCLOSED}; or {STRAY}")));
+            }
             window.input.reject(position, STRAY.into())?;
         }
         Ok((length, is_sound))
@@ -122,23 +128,26 @@ impl Parser {
         None
     }
 
-    /// Whether each field of `record` that starts with a quote is as long as proper quoting makes it.
-    fn is_well_quoted(&self, record: &[u8]) -> bool {
-        if self.literal_quotes || self.backslash_escapes {
-            return true;
+    /// Whether each field of `record` that starts with a quote ends at its closing quote.
+    fn is_well_quoted(&self, mut record: &[u8]) -> bool {
+        let mut is_inside = false;
+        let mut starts_field = true;
+        while let (false, [byte, rest @ ..]) = (self.literal_quotes, record) {
+            record = match (is_inside, byte, rest) {
+                (true, b'"', [b'"', rest @ ..]) => rest,
+                (true, b'\\', [_, rest @ ..]) if self.backslash_escapes => rest,
+                (true, b'"', [next, ..]) if ![self.separator, b'\r', b'\n'].contains(next) => {
+                    return false;
+                }
+                (_, b'"', _) => {
+                    is_inside = starts_field;
+                    rest
+                }
+                _ => rest,
+            };
+            starts_field = !is_inside && *byte == self.separator;
         }
-        let mut at = 0;
-        self.bounds[..=self.fields].windows(2).all(|bounds| {
-            let field = &self.bytes[bounds[0]..bounds[1]];
-            let is_quoted = record.get(at) == Some(&b'"');
-            at += field.len() + 1;
-            if !is_quoted {
-                return true;
-            }
-            at += field.iter().filter(|&&byte| byte == b'"').count() + 2;
-            let ends_field = |&byte| byte == self.separator || byte == b'\r' || byte == b'\n';
-            record.get(at - 2) == Some(&b'"') && record.get(at - 1).is_none_or(ends_field)
-        })
+        true
     }
 
     fn fields(&mut self, window: &Window) -> Result<Option<Fields<'_>>, FileError> {

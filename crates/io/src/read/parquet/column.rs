@@ -6,7 +6,8 @@ use arrow_array::{Array, ArrayRef, BinaryViewArray, BooleanArray, Decimal128Arra
 use arrow_array::{FixedSizeBinaryArray, Float32Array, Float64Array, Int64Array, ListArray};
 use arrow_array::{MapArray, StringViewArray, UInt64Array};
 use arrow_buffer::NullBuffer;
-use arrow_schema::{DataType, TimeUnit};
+use arrow_schema::DataType;
+use arrow_schema::TimeUnit::{Microsecond, Millisecond, Nanosecond};
 
 pub struct Column {
     /// Present only if there is a null.
@@ -25,7 +26,8 @@ pub enum Values {
     Bytes(BinaryViewArray),
     FixedBytes(FixedSizeBinaryArray),
     Decimal(Decimal128Array),
-    /// The stored numbers, and how to spell one in ISO 8601.
+    /// Days or microseconds, null where a value is not a whole number of those, and how to spell one
+    /// in ISO 8601.
     Temporal(Int64Array, Box<dyn Fn(usize) -> Option<String>>),
     List(ListArray, Box<Column>),
     Map(MapArray, Box<[Column; 2]>),
@@ -46,7 +48,6 @@ impl Column {
 }
 
 fn values(array: &ArrayRef) -> Values {
-    use TimeUnit::{Microsecond, Millisecond, Nanosecond};
     match array.data_type() {
         DataType::Null => Values::Null,
         DataType::Boolean => Values::Bool(array.as_boolean().clone()),
@@ -107,5 +108,16 @@ where
         DataType::Timestamp(..) => Some(format!("{:?}Z", typed.value_as_datetime(row)?)),
         _ => Some(format!("{:?}", typed.value_as_time(row)?)),
     };
-    Values::Temporal(widen::<A>(array), Box::new(spell))
+    // The files in one folder may each have another unit.
+    let stored = widen::<A>(array);
+    let numbers = match array.data_type() {
+        DataType::Time32(Millisecond) | DataType::Timestamp(Millisecond, _) => {
+            stored.unary_opt(|millis| millis.checked_mul(1000))
+        }
+        DataType::Time64(Nanosecond) | DataType::Timestamp(Nanosecond, _) => {
+            stored.unary_opt(|nanos| (nanos % 1000 == 0).then_some(nanos / 1000))
+        }
+        _ => stored,
+    };
+    Values::Temporal(numbers, Box::new(spell))
 }

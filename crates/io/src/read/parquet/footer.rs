@@ -1,14 +1,29 @@
 //! Reads a file's footer, and chooses the Arrow type of each column.
 
 use std::fs::File;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_schema::{DataType, FieldRef, Schema, TimeUnit};
+use parking_lot::Mutex;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::basic::Type;
 use parquet::errors::Result;
 
-pub fn load(file: &File) -> Result<ArrowReaderMetadata> {
+/// Keeps the last footer, which the splits of a large file would otherwise each parse whole.
+#[derive(Default)]
+pub struct Footers(Mutex<Option<(PathBuf, ArrowReaderMetadata)>>);
+
+impl Footers {
+    pub fn of(&self, path: &Path, file: &File) -> Result<ArrowReaderMetadata> {
+        if let Some((_, footer)) = self.0.lock().as_ref().filter(|(last, _)| last == path) {
+            return Ok(footer.clone());
+        }
+        load(file).inspect(|footer| *self.0.lock() = Some((path.into(), footer.clone())))
+    }
+}
+
+fn load(file: &File) -> Result<ArrowReaderMetadata> {
     // The writer's own Arrow schema would only add other spellings of the same types.
     let plain =
         ArrowReaderMetadata::load(file, ArrowReaderOptions::new().with_skip_arrow_metadata(true))?;

@@ -17,6 +17,7 @@ use serde::de::{DeserializeOwned, DeserializeSeed};
 use serde::{Deserialize, Serialize};
 
 use self::column::Column;
+use self::footer::Footers;
 use self::value::Value;
 use super::input::Input;
 use super::paths::InputFile;
@@ -32,7 +33,17 @@ const MOST_DECODED_ROWS: u64 = 8192;
 
 #[derive(Serialize, Deserialize)]
 #[serde(bound = "")]
-pub struct Parquet<T>(pub PhantomData<fn() -> T>);
+pub struct Parquet<T> {
+    #[serde(skip)]
+    footers: Footers,
+    row: PhantomData<fn() -> T>,
+}
+
+impl<T> Parquet<T> {
+    pub fn new() -> Self {
+        Self { footers: Footers::default(), row: PhantomData }
+    }
+}
 
 impl<T: DeserializeOwned + 'static> Format for Parquet<T> {
     type Row = T;
@@ -43,7 +54,8 @@ impl<T: DeserializeOwned + 'static> Format for Parquet<T> {
 
     fn open(self: Arc<Self>, input: Input) -> Result<Batches<T>, FileError> {
         let file = input.split.file.open()?;
-        let footer = footer::load(&file).map_err(|error| input.unreadable(error))?;
+        let footer =
+            self.footers.of(input.path(), &file).map_err(|error| input.unreadable(error))?;
         // A list or a map would take the columns for its items, unless it was written as one.
         let is_bare_value = matches!(&footer.schema().fields()[..], [only] if only.data_type().is_nested()
             && input.options.select.is_none()

@@ -1,12 +1,12 @@
 //! Shows one value of a column to serde.
 
-use arrow_array::Decimal128Array;
+use arrow_array::{Array, Decimal128Array};
 use serde::de::value::{MapDeserializer, SeqDeserializer, StrDeserializer};
 use serde::de::{IntoDeserializer, Visitor};
 use serde::{Deserializer, forward_to_deserialize_any};
 
 use super::column::{Column, Values};
-use crate::row::{RowError, TextCell};
+use crate::row::{RowError, TextCell, same_name};
 
 #[derive(Clone, Copy)]
 pub struct Value<'a> {
@@ -79,7 +79,8 @@ macro_rules! numbers {
         #[inline(always)]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, RowError> {
             match self.present()? {
-                Values::Signed(array) | Values::Temporal(array, _) => visitor.visit_i64(array.value(self.row)),
+                Values::Signed(array) => visitor.visit_i64(array.value(self.row)),
+                Values::Temporal(array, _) if array.is_valid(self.row) => visitor.visit_i64(array.value(self.row)),
                 Values::Double(array) => visitor.visit_f64(array.value(self.row)),
                 Values::Decimal(array) => spell_decimal(array, self.row, |text| text.$method(visitor)),
                 _ => self.visit(visitor),
@@ -179,13 +180,29 @@ impl<'de> Deserializer<'de> for Value<'_> {
         }
     }
 
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        wanted: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, RowError> {
+        let Values::Struct(fields) = self.present()? else { return self.visit(visitor) };
+        let lacks = |field: &&str| fields.iter().all(|(name, _)| name != field);
+        let members = fields.iter().map(|(name, column)| {
+            let near = || wanted.iter().copied().filter(lacks).find(|field| same_name(field, name));
+            let name = if wanted.contains(&name.as_str()) { name } else { near().unwrap_or(name) };
+            (name, Self { column, row: self.row })
+        });
+        MapDeserializer::new(members).deserialize_any(visitor)
+    }
+
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, RowError> {
         visitor.visit_unit()
     }
 
     not_null! {
         deserialize_bool() deserialize_char() deserialize_bytes() deserialize_byte_buf()
-        deserialize_map() deserialize_struct(&str, &[&str])
+        deserialize_map()
     }
 
     forward_to_deserialize_any! { unit unit_struct identifier }

@@ -55,10 +55,23 @@ impl Csv {
     }
 }
 
+/// Whether a spreadsheet might take `text` for a formula, number, date, price or truth value.
 fn would_be_evaluated(text: &str) -> bool {
-    text.trim_start().starts_with(['=', '+', '-', '@'])
-        || text.starts_with(['\t', '\r'])
-        || text.trim().parse::<f64>().is_ok_and(f64::is_finite)
+    let bare = text.trim();
+    let has_digit = bare.contains(|letter: char| letter.is_ascii_digit());
+    text.starts_with(['\t', '\r'])
+        || bare.starts_with(['=', '+', '-', '@'])
+        || (has_digit && !bare.starts_with(char::is_alphabetic))
+        || (has_digit && is_month(bare.split(|letter: char| !letter.is_alphabetic()).next()))
+        || ["true", "false"].iter().any(|truth| bare.eq_ignore_ascii_case(truth))
+}
+
+/// `Mar 5` and the gene `SEPT2` become dates.
+fn is_month(word: Option<&str>) -> bool {
+    const MONTHS: &str =
+        "january february march april may june july august september october november december";
+    let word = word.unwrap_or_default().to_ascii_lowercase();
+    word.len() >= 3 && MONTHS.split(' ').any(|month| month.starts_with(&word))
 }
 
 impl<T: Serialize> LineFormat<T> for Csv {

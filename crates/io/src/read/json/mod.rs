@@ -1,5 +1,7 @@
 //! JSON Lines.
 
+mod exact;
+
 use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
@@ -10,6 +12,7 @@ use serde::de::{DeserializeOwned, DeserializeSeed, Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
+use self::exact::ExactNames;
 use super::input::Input;
 use super::lines::parse_lines;
 use super::source::Format;
@@ -27,12 +30,18 @@ impl<T: DeserializeOwned + 'static> Format for JsonLines<T> {
         let wanted = Wanted::of::<T>(input.options.select.as_deref());
         let folders = folders::values(input.path());
         let takes_folders = Layout::new(&wanted, &[""; 0], &folders).is_ok_and(|it| it.found() > 0);
-        if input.options.select.is_none() && !takes_folders {
-            return parse_values(input, |line| serde_json::from_str(line).map_err(explain(line)));
-        }
+        let is_plain = input.options.select.is_none() && !takes_folders;
+        let mut exact = match wanted {
+            Wanted::Fields(fields) if is_plain => Some(ExactNames::new(fields)),
+            _ if is_plain => return parse_values(input, parse),
+            _ => None,
+        };
         // Most files have the same keys on every line, so one layout serves for long.
         let mut last: Option<(Vec<String>, Layout)> = None;
         parse_values(input, move |line| {
+            if let Some(row) = exact.as_mut().and_then(|exact| exact.parse(line)) {
+                return row;
+            }
             let object: Object = serde_json::from_str(line).map_err(explain(line))?;
             let names = || object.0.iter().map(|(Name(name), _)| name.as_ref());
             let (_, layout) = match &mut last {
@@ -46,6 +55,10 @@ impl<T: DeserializeOwned + 'static> Format for JsonLines<T> {
             layout.read(&object).map_err(|error| error.to_string())
         })
     }
+}
+
+fn parse<T: DeserializeOwned>(line: &str) -> Result<T, String> {
+    serde_json::from_str(line).map_err(explain(line))
 }
 
 fn parse_values<T: 'static>(
