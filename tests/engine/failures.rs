@@ -29,8 +29,8 @@ fn a_panic_names_its_operator_and_partition_and_the_context_goes_on() {
 #[test]
 fn a_failed_job_leaves_no_file_or_reservation() {
     let ctx = Setup { memory: crate::support::TINY, ..Setup::default() }.start();
-    let rows = ctx.range_in(8, 0..200_000).inspect(|n| assert!(*n < 199_999)).repartition(3);
-    assert_fails(rows.count(), &["panicked in partition 7"]);
+    let rows = ctx.range_in(8, 0..200_000).inspect(|n| assert!(*n < 199_999));
+    assert_fails(rows.map(crate::scramble).repartition(3).count(), &["panicked in partition 7"]);
     assert!(ctx.backend.scratch_usage().files_written > 0);
     ctx.assert_holds_nothing();
 }

@@ -33,7 +33,8 @@ fn a_damaged_spill_file_costs_only_its_own_map_outputs() {
             Setup { mode: Mode::Disk, memory: TINY, ..Setup::default() }.start(),
             Calls::default(),
         );
-        let shuffled = rows.on_rows(&ctx.range_in(40, 0..200_000)).repartition(3);
+        let numbers = rows.on_rows(&ctx.range_in(40, 0..200_000));
+        let shuffled = numbers.key_by(|&n| scramble(n)).repartition(3).values();
         assert_each_once(&shuffled, 200_000);
         damage(&ctx.spill_files()[2]);
         assert_each_once(&shuffled, 200_000);

@@ -13,7 +13,7 @@ fn the_environment_is_read_and_a_bad_value_is_named() {
         println!("{:?}", LocalEngine::new().start().map(describe));
         return println!(
             "builder: {:?}",
-            LocalEngine::new().threads(5).memory(9 << 20).start().map(describe)
+            LocalEngine::new().threads(5).memory(80 << 20).start().map(describe)
         );
     }
     let with = |settings: &[(&str, &str)]| {
@@ -26,7 +26,7 @@ fn the_environment_is_read_and_a_bad_value_is_named() {
         ("RDD_CODEC", ""),
     ]);
     assert!(printed.contains("slots: 3, memory: 268435456, .. } 3"), "{printed}");
-    assert!(printed.contains("builder: Ok(\"Context { slots: 5, memory: 9437184"), "{printed}");
+    assert!(printed.contains("builder: Ok(\"Context { slots: 5, memory: 83886080"), "{printed}");
 
     for (name, value, reason) in [
         ("RDD_THREADS", "many", "\"many\" is not a whole number"),

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::compute::AnyCompute;
 use crate::run::with_stack;
-use crate::ship::{self, with};
+use crate::ship;
 use crate::storage::Storage;
 use crate::{AnyPartitioner, Context, Dependency, Error, Origin, Result, StorageLevel};
 

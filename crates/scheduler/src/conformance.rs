@@ -20,7 +20,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 type Check = fn(&Context) -> Result<()>;
 
 /// Checks the executor that `start` gives, under the default scheduler and shuffle. An executor
-/// whose [`Worker`](rdd_api::Worker) is in this process can give it the workspace.
+/// whose [`Worker`](rdd_api::ship::Worker) is in this process can give it the workspace.
 ///
 /// ```
 /// # struct Inline;

@@ -17,7 +17,6 @@ const SEGMENT_BYTES: usize = 4 << 20;
 
 /// Where cached rows may be kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub enum StorageLevel {
     /// In memory. A partition that does not fit, or must make room, is computed again when needed.
     Memory,
