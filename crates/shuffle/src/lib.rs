@@ -11,6 +11,7 @@ mod error;
 mod ops;
 mod pages;
 mod pieces;
+mod prefetch;
 pub mod route;
 mod row;
 mod shuffle;

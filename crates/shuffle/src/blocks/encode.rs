@@ -4,10 +4,12 @@ use std::ops::Range;
 use super::narrow::narrow;
 use super::{BLOCK_BYTES, NARROWED, split_block};
 use crate::usage::Gauge;
-use crate::{Batches, Block, BoxError, Codec, Data, Error, Paced, Result, Workspace};
+use crate::{Batches, Block, BoxError, Codec, Data, Error, Paced, Result, Workspace, prefetch};
 
 /// The most that is gathered before the backend gets it: more would leave the processor's cache.
 const RUN_BYTES: usize = 4 << 20;
+/// The processor cannot follow hundreds of buckets by itself.
+const WRITE_AHEAD_BYTES: usize = 128;
 
 /// Sorts rows by bucket as it encodes them, with no comparisons.
 pub struct BlockEncoder<T> {
@@ -88,6 +90,9 @@ impl<T: Data> BlockEncoder<T> {
         let all = &mut self.buckets[..];
         for (row, number) in rows.iter().zip(buckets) {
             let bucket = &mut all[number];
+            // In cached rows, the next batch follows this one.
+            prefetch::beyond(row, size_of_val(rows));
+            prefetch::beyond(bucket.bytes.as_ptr_range().end, WRITE_AHEAD_BYTES);
             let before = bucket.bytes.len();
             codec.encode_checked(row, &mut bucket.bytes)?;
             let bytes = bucket.bytes.len() - before;

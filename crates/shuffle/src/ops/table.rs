@@ -9,10 +9,12 @@ use super::table_hash;
 use crate::batches::Paced;
 use crate::codec::weigh_each;
 use crate::usage::Gauge;
-use crate::{Batches, BoxError, Data, Key};
+use crate::{Batches, BoxError, Data, Key, prefetch};
 
-/// About the size of one core's own cache.
-const CACHE_BYTES: usize = 1 << 20;
+/// A table that is larger than this misses a core's own cache most of the time.
+const CACHE_BYTES: usize = 2 << 20;
+/// How far ahead of the loop its rows are loaded.
+const READ_AHEAD_BYTES: usize = 4 << 10;
 
 pub struct CombineTable<K, C> {
     entries: HashTable<(K, C)>,
@@ -93,14 +95,17 @@ impl<K: Key, C: Data> CombineTable<K, C> {
             self.hashes.clear();
             self.hashes.extend(batch.as_slice().iter().map(|(key, _)| table_hash(key)));
             if misses_cache {
-                self.hashes.iter().for_each(|&hash| prefetch_entry(&self.entries, hash));
+                self.hashes.iter().for_each(|&hash| prefetch::entry(&self.entries, hash));
             }
             let rows = self.hashes.iter().copied().zip(batch);
             probe(&mut self.entries, rows, add, on_miss);
             self.hashes.len()
         } else {
             let Some(batch) = feed.rows.lend(&mut feed.buffer)? else { return Ok(None) };
-            let rows = batch.iter().map(|row| (table_hash(&row.0), row.clone()));
+            let rows = batch.iter().map(|row| {
+                prefetch::beyond(row, READ_AHEAD_BYTES);
+                (table_hash(&row.0), row.clone())
+            });
             probe(&mut self.entries, rows, add, on_miss);
             batch.len()
         };
@@ -152,22 +157,6 @@ fn probe<K: Key, V, C: Clone>(
                 *sum = add(sum.clone(), value);
             }
             Err(absent) => on_miss(absent.into_table(), hash, key, value),
-        }
-    }
-}
-
-/// Starts to load the entry that `hash` probably names, so that a batch's cache misses overlap.
-#[inline(always)]
-#[allow(unsafe_code)]
-fn prefetch_entry<T>(entries: &HashTable<T>, hash: u64) {
-    if cfg!(target_arch = "x86_64")
-        && let Some(_entry) = entries.find(hash, |_| true)
-    {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: every x86-64 processor has this instruction, which changes no memory.
-        unsafe {
-            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            _mm_prefetch(std::ptr::from_ref(_entry).cast(), _MM_HINT_T0);
         }
     }
 }
