@@ -50,12 +50,16 @@ fn one_key_ten_times_the_budget_streams_through() {
 fn a_group_that_cannot_be_a_vec_points_to_map_groups() {
     let ctx = tiny();
     let rows = skewed(&ctx);
-    assert_fails(rows.group_by_key().count(), &["group_by_key at", "map_groups"]);
-    assert_fails(rows.cogroup(&rows).count(), &["cogroup at", "map_groups"]);
+    let beside_the_other_task = &format!("{} bytes", TINY / 4 * 3);
+    assert_fails(
+        rows.group_by_key().count(),
+        &["group_by_key at", beside_the_other_task, "map_groups"],
+    );
+    assert_fails(rows.cogroup(&rows).count(), &["cogroup at", beside_the_other_task, "map_groups"]);
     let fits = rows.sample(false, 0.05, 1);
     assert!(
         fits.group_by_key().lookup(&0).unwrap()[0].len() > 4000,
-        "a group may borrow the whole budget"
+        "a group may borrow the whole pool"
     );
 }
 

@@ -59,13 +59,13 @@ pub enum Error {
         /// The most that a row may take.
         limit: usize,
     },
-    /// The values of one key, needed as a `Vec`, do not fit in the whole budget.
+    /// The values of one key, needed as a `Vec`, do not fit beside the other tasks' shares.
     #[error(
-        "the values of one key take more than the memory budget of {budget} bytes; stream them with map_groups, or raise RDD_MEMORY"
+        "the values of one key take more than the {limit} bytes that the memory budget allows a group; stream them with map_groups, or raise RDD_MEMORY"
     )]
     GroupTooLarge {
-        /// The whole budget.
-        budget: usize,
+        /// The most that a group may take.
+        limit: usize,
     },
     /// The budget is too small to work with.
     #[error(

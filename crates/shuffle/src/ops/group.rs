@@ -20,7 +20,8 @@ pub enum Group<V> {
 /// Gives each key with its values in a `Vec`.
 ///
 /// A group too large for the operator borrows from the budget until the next group is read, which
-/// spills stored rows. Past the whole budget it is [`Error::GroupTooLarge`].
+/// spills stored rows. Past the pool and its own task's share it is [`Error::GroupTooLarge`]: the
+/// other tasks may be using theirs.
 pub fn group_into_vecs<K: Key, V: Data>(
     input: Pieces<Batches<(K, V)>>,
     workspace: &Workspace,
@@ -50,10 +51,11 @@ impl Loan {
         budget: &MemoryBudget,
     ) -> Result<Vec<V>, BoxError> {
         let (mut input, mut values, mut held) = (Paced::new(input), Vec::new(), 0);
+        let limit = budget.pool() + budget.task_share();
         while let Some(bytes) = input.fill(&mut values)? {
             held += bytes;
-            if held > budget.total() {
-                return Err(Error::GroupTooLarge { budget: budget.total() }.into());
+            if held > limit {
+                return Err(Error::GroupTooLarge { limit }.into());
             }
             if held > budget.task_share() / 2 {
                 self.turn.get_or_insert_with(|| budget.turn_to_borrow());
