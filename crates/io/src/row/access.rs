@@ -35,9 +35,9 @@ impl<'a, 'de, C: Cells<'de>> Row<'a, C> {
         .map_err(|error| error.in_column(name))
     }
 
-    #[inline]
+    #[inline(always)]
     fn in_order<V: Visitor<'de>>(mut self, visitor: V) -> Result<V::Value, RowError> {
-        let row = visitor.visit_seq(&mut self)?;
+        let row = visitor.visit_seq(InOrder(&mut self))?;
         self.end(row)
     }
 
@@ -96,19 +96,27 @@ impl<'de, C: Cells<'de>> MapAccess<'de> for Row<'_, C> {
     }
 }
 
-impl<'de, C: Cells<'de>> SeqAccess<'de> for Row<'_, C> {
+/// Unlike serde's access through a plain reference, this is inlined.
+struct InOrder<'r, 'a, C>(&'r mut Row<'a, C>);
+
+impl<'de, C: Cells<'de>> SeqAccess<'de> for InOrder<'_, '_, C> {
     type Error = RowError;
+
+    #[inline(always)]
+    fn next_element<V: Deserialize<'de>>(&mut self) -> Result<Option<V>, RowError> {
+        self.next_element_seed(PhantomData)
+    }
 
     #[inline(always)]
     fn next_element_seed<S: DeserializeSeed<'de>>(
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, RowError> {
-        if self.unread.len() == 0 { Ok(None) } else { self.next(seed).map(Some) }
+        if self.0.unread.len() == 0 { Ok(None) } else { self.0.next(seed).map(Some) }
     }
 
     fn size_hint(&self) -> Option<usize> {
-        Some(self.unread.len())
+        Some(self.0.unread.len())
     }
 }
 

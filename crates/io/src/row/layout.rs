@@ -8,6 +8,7 @@ use super::{Cells, RowError, Wanted};
 /// The columns of a row, in the order in which its type is given them.
 pub struct Layout {
     pub(super) columns: Vec<Column>,
+    /// Whether the row is given each column's name, which is slower than giving values alone.
     pub(super) has_names: bool,
     /// Whether a sequence or a map is the value of the only cell, rather than made of the cells.
     pub(super) is_bare_value: bool,
@@ -45,14 +46,16 @@ impl Layout {
                     asked.push("");
                 }
             }
-            Wanted::Fields(_) | Wanted::Selected(_) => {}
+            Wanted::Fields { .. } | Wanted::Selected(_) => {}
         }
         let mut columns: Vec<Column> = Vec::new();
         for &name in &asked {
             let folder = || folders.iter().find(|(folder, _)| same_name(folder, name));
             let source = match (find(name, &names, &asked)?, wanted) {
                 // An alias may lead to a column that its field has found already.
-                (Some(cell), Wanted::Fields(_)) if columns.iter().any(|it| it.is(cell)) => continue,
+                (Some(cell), Wanted::Fields { .. }) if columns.iter().any(|it| it.is(cell)) => {
+                    continue;
+                }
                 (Some(cell), _) => Source::Cell(cell),
                 (None, _) if let Some((_, value)) = folder() => Source::Folder(value.clone()),
                 (None, Wanted::Selected(_)) => Source::Absent,
@@ -60,7 +63,9 @@ impl Layout {
             };
             columns.push(Column { name: name.into(), source });
         }
-        Ok(Self { columns, has_names: true, is_bare_value: false })
+        let is_whole_struct = matches!(wanted, Wanted::Fields { takes_sequence: true, .. })
+            && columns.len() == asked.len();
+        Ok(Self { columns, has_names: !is_whole_struct, is_bare_value: false })
     }
 
     /// A layout for records of `width` cells without names.
@@ -89,7 +94,7 @@ impl Layout {
     /// the file is taken as a mistake, even if all are optional.
     pub fn lacking<'a>(&'a self, wanted: &Wanted) -> Option<&'a str> {
         match wanted {
-            Wanted::Fields(fields) if self.columns.is_empty() => fields.first().copied(),
+            Wanted::Fields { names, .. } if self.columns.is_empty() => names.first().copied(),
             _ => (self.columns.iter().find(|column| matches!(column.source, Source::Absent)))
                 .map(|column| column.name.as_str()),
         }

@@ -1,5 +1,8 @@
 //! Asks a row type which columns it wants.
 
+use std::iter::empty;
+
+use serde::de::value::SeqDeserializer;
 use serde::de::{DeserializeOwned, Visitor};
 use serde::{Deserializer, forward_to_deserialize_any};
 
@@ -7,7 +10,11 @@ use super::RowError;
 
 pub enum Wanted {
     /// The fields of a struct, with their aliases. Some may be optional.
-    Fields(&'static [&'static str]),
+    Fields {
+        names: &'static [&'static str],
+        /// Whether the struct also takes one value for each of these names, in this order.
+        takes_sequence: bool,
+    },
     /// The columns that the user selected.
     Selected(Vec<String>),
     /// Every column by its name, as a map takes them.
@@ -30,7 +37,7 @@ impl Wanted {
     /// The names that are asked for, if not all.
     pub fn names(&self) -> Vec<&str> {
         match self {
-            Self::Fields(fields) => fields.to_vec(),
+            Self::Fields { names, .. } => names.to_vec(),
             Self::Selected(names) => names.iter().map(String::as_str).collect(),
             Self::AllByName | Self::AllByPosition => Vec::new(),
         }
@@ -60,10 +67,14 @@ impl<'de> Deserializer<'de> for &mut Wanted {
     fn deserialize_struct<V: Visitor<'de>>(
         self,
         _: &str,
-        fields: &'static [&'static str],
-        _: V,
+        names: &'static [&'static str],
+        visitor: V,
     ) -> Result<V::Value, RowError> {
-        self.answer(Wanted::Fields(fields))
+        // A derived struct refuses an empty sequence with its number of fields, aliases left out.
+        let refusal = visitor.visit_seq(SeqDeserializer::<_, RowError>::new(empty::<()>())).err();
+        let count = format!(" with {} element", names.len());
+        let takes_sequence = refusal.is_some_and(|error| error.to_string().contains(&count));
+        self.answer(Wanted::Fields { names, takes_sequence })
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(
@@ -84,4 +95,26 @@ impl<'de> Deserializer<'de> for &mut Wanted {
     }
 
     forward_to_deserialize_any! { map unit unit_struct identifier ignored_any }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_derived_struct_without_aliases_is_given_a_sequence() {
+        #[derive(serde::Deserialize)]
+        struct Plain {
+            _a: u8,
+        }
+        #[derive(serde::Deserialize)]
+        struct Aliased {
+            #[serde(alias = "b")]
+            _a: u8,
+        }
+        let takes = |wanted| matches!(wanted, Wanted::Fields { takes_sequence: true, .. });
+        assert!(takes(Wanted::of::<Plain>(None)));
+        assert!(!takes(Wanted::of::<Aliased>(None)));
+        assert!(!takes(Wanted::of::<std::ops::Range<u8>>(None)));
+    }
 }

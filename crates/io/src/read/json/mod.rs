@@ -1,6 +1,8 @@
 //! JSON Lines.
 
 mod exact;
+mod shape;
+mod value;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -13,6 +15,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
 use self::exact::ExactNames;
+use self::shape::Shapes;
 use super::input::Input;
 use super::lines::parse_lines;
 use super::source::Format;
@@ -31,29 +34,50 @@ impl<T: DeserializeOwned + 'static> Format for JsonLines<T> {
         let folders = folders::values(input.path());
         let takes_folders = Layout::new(&wanted, &[""; 0], &folders).is_ok_and(|it| it.found() > 0);
         let is_plain = input.options.select.is_none() && !takes_folders;
-        let mut exact = match wanted {
-            Wanted::Fields(fields) if is_plain => Some(ExactNames::new(fields)),
+        let exact = match wanted {
+            Wanted::Fields { names, .. } if is_plain => Some(ExactNames::new(names)),
             _ if is_plain => return parse_values(input, parse),
             _ => None,
         };
-        // Most files have the same keys on every line, so one layout serves for long.
-        let mut last: Option<(Vec<String>, Layout)> = None;
-        parse_values(input, move |line| {
-            if let Some(row) = exact.as_mut().and_then(|exact| exact.parse(line)) {
-                return row;
-            }
-            let object: Object = serde_json::from_str(line).map_err(explain(line))?;
-            let names = || object.0.iter().map(|(Name(name), _)| name.as_ref());
-            let (_, layout) = match &mut last {
-                Some(last) if names().eq(&last.0) => last,
-                last => {
-                    let names: Vec<String> = names().map(str::to_owned).collect();
-                    let layout = Layout::new(&wanted, &names, &folders)?;
-                    last.insert((names, layout))
-                }
-            };
-            layout.read(&object).map_err(|error| error.to_string())
+        let mut objects = Objects { wanted, folders, exact, last: None, shapes: Shapes::default() };
+        parse_values(input, move |line| match objects.shapes.read(line) {
+            Some(row) => Ok(row),
+            None => objects.parse_and_learn(line),
         })
+    }
+}
+
+/// Reads lines whose keys are matched with wanted columns.
+struct Objects {
+    wanted: Wanted,
+    folders: Vec<(String, String)>,
+    exact: Option<ExactNames>,
+    /// Most files have the same keys on every line, so one layout serves for long.
+    last: Option<(Vec<String>, Layout)>,
+    shapes: Shapes,
+}
+
+impl Objects {
+    #[inline(never)]
+    fn parse_and_learn<T: DeserializeOwned>(&mut self, line: &str) -> Result<T, String> {
+        let exact = self.exact.as_mut().and_then(|exact| exact.parse(line));
+        let row = exact.unwrap_or_else(|| self.parse_loosely(line))?;
+        // Only now is it known that the type accepts these keys.
+        self.shapes.learn(line, |names| Layout::new(&self.wanted, names, &self.folders).ok());
+        Ok(row)
+    }
+
+    fn parse_loosely<T: DeserializeOwned>(&mut self, line: &str) -> Result<T, String> {
+        let object: Object = serde_json::from_str(line).map_err(explain(line))?;
+        let names = object.names();
+        let (_, layout) = match &mut self.last {
+            Some(last) if last.0 == names => last,
+            last => {
+                let layout = Layout::new(&self.wanted, &names, &self.folders)?;
+                last.insert((names.into_iter().map(str::to_owned).collect(), layout))
+            }
+        };
+        layout.read(&object).map_err(|error| error.to_string())
     }
 }
 
@@ -94,6 +118,12 @@ fn without_position(error: &serde_json::Error) -> String {
 
 /// The members of an object, with their values still as text.
 struct Object<'a>(Vec<(Name<'a>, &'a RawValue)>);
+
+impl Object<'_> {
+    fn names(&self) -> Vec<&str> {
+        self.0.iter().map(|(Name(name), _)| name.as_ref()).collect()
+    }
+}
 
 #[derive(Deserialize)]
 struct Name<'a>(#[serde(borrow)] Cow<'a, str>);

@@ -1,6 +1,6 @@
 //! Shows one value of a column to serde.
 
-use arrow_array::{Array, Decimal128Array};
+use arrow_array::Array;
 use serde::de::value::{MapDeserializer, SeqDeserializer, StrDeserializer};
 use serde::de::{IntoDeserializer, Visitor};
 use serde::{Deserializer, forward_to_deserialize_any};
@@ -69,21 +69,24 @@ impl<'a> Value<'a> {
     }
 }
 
-#[inline(never)]
-fn spell_decimal<R>(array: &Decimal128Array, row: usize, read: impl FnOnce(TextCell) -> R) -> R {
-    read(TextCell { text: &array.value_as_string(row), decimal_comma: false })
-}
-
+/// Only the usual kind of column is read inline, so that a whole row can be.
 macro_rules! numbers {
-    ($($method:ident)*) => {$(
+    ($usual:ident $visit:ident: $($method:ident)*) => {$(
         #[inline(always)]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, RowError> {
-            match self.present()? {
-                Values::Signed(array) => visitor.visit_i64(array.value(self.row)),
-                Values::Temporal(array, _) if array.is_valid(self.row) => visitor.visit_i64(array.value(self.row)),
-                Values::Double(array) => visitor.visit_f64(array.value(self.row)),
-                Values::Decimal(array) => spell_decimal(array, self.row, |text| text.$method(visitor)),
-                _ => self.visit(visitor),
+            #[inline(never)]
+            fn other<'de, V: Visitor<'de>>(value: Value, visitor: V) -> Result<V::Value, RowError> {
+                match value.present()? {
+                    Values::Temporal(array, _) if array.is_valid(value.row) => visitor.visit_i64(array.value(value.row)),
+                    Values::Decimal(array) => {
+                        TextCell { text: &array.value_as_string(value.row), decimal_comma: false }.$method(visitor)
+                    }
+                    _ => value.visit(visitor),
+                }
+            }
+            match &self.column.values {
+                Values::$usual(array) if !self.column.is_null(self.row) => visitor.$visit(array.value(self.row)),
+                _ => other(self, visitor),
             }
         }
     )*};
@@ -105,15 +108,18 @@ impl<'de> Deserializer<'de> for Value<'_> {
     }
 
     numbers! {
+        Signed visit_i64:
         deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64 deserialize_i128
         deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 deserialize_u128
-        deserialize_f32 deserialize_f64
     }
+    numbers!(Double visit_f64: deserialize_f32 deserialize_f64);
 
     #[inline(always)]
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, RowError> {
-        match self.present()? {
-            Values::Text(array) => visitor.visit_str(array.value(self.row)),
+        match &self.column.values {
+            Values::Text(array) if !self.column.is_null(self.row) => {
+                visitor.visit_str(array.value(self.row))
+            }
             _ => self.visit(visitor),
         }
     }

@@ -43,9 +43,14 @@ impl Csv {
     #[inline]
     fn push_field(&self, field: &[u8], out: &mut Vec<u8>) {
         // Unquoted at the top of a file, U+FEFF would be taken for a byte order mark.
-        if !self.quoting.should_quote(field) && !field.starts_with(UTF8_MARK.as_bytes()) {
-            return out.extend_from_slice(field);
+        if self.quoting.should_quote(field) || field.starts_with(UTF8_MARK.as_bytes()) {
+            return Self::push_quoted(field, out);
         }
+        out.extend_from_slice(field);
+    }
+
+    #[inline(never)]
+    fn push_quoted(field: &[u8], out: &mut Vec<u8>) {
         out.push(b'"');
         let start = out.len();
         out.resize(start + 2 * field.len(), 0);

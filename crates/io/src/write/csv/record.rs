@@ -66,11 +66,10 @@ impl<'a> Record<'a> {
         if std::mem::replace(&mut self.is_inside, true) { Err(nested()) } else { Ok(self) }
     }
 
-    #[inline]
     fn name(&mut self, name: Cow<'static, str>) -> Done {
         let Names { all, are_known } = &mut self.csv.names;
         match all.get(self.fields) {
-            Some(known) if std::ptr::eq(&**known, &*name) || *known == name => {}
+            Some(known) if *known == name => {}
             None if !*are_known => all.push(name),
             _ => return Err(other_columns()),
         }
@@ -234,9 +233,11 @@ impl ser::SerializeStruct for &mut Record<'_> {
     type Ok = ();
     type Error = RowError;
 
-    #[inline]
+    #[inline(always)]
     fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Done {
-        self.name(name.into())?;
+        if !self.csv.names.all.get(self.fields).is_some_and(|known| std::ptr::eq(&**known, name)) {
+            self.name(name.into())?;
+        }
         value.serialize(&mut **self).map_err(|error| error.in_column(name))
     }
 
