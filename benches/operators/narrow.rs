@@ -11,6 +11,7 @@ use rdd_engine::prelude::*;
 
 use crate::digest::{Digest, of_all, of_parallel, of_rdd};
 use crate::input::{BenchKey, Input};
+use crate::plain;
 use crate::suite::Cases;
 
 pub fn all<K: BenchKey>(cases: &mut Cases<K>) {
@@ -163,9 +164,10 @@ fn whole_partitions<K: BenchKey>(cases: &mut Cases<K>) {
         "cartesian",
         |i| of_rdd(i.dimension.rdd.cartesian(&i.facts.rdd.context().range_in(1, 0..10))),
         |i| {
-            of_parallel(
-                i.dimension.rows().flat_map_iter(|row| std::iter::repeat_n(row, 10).zip(0u64..)),
-            )
+            // Known only at run time, as an RDD's rows are.
+            let right: Vec<u64> = black_box((0..10).collect());
+            let pairs = |row: (K, u64)| right.iter().map(move |&other| (row.clone(), other));
+            of_parallel(i.dimension.rows().flat_map_iter(pairs))
         },
     );
 }
@@ -175,12 +177,19 @@ fn samples<K: BenchKey>(cases: &mut Cases<K>) {
     fn any<T: Digest + 'static>(rows: Rdd<T>) -> Result<u64> {
         Ok(of_rdd(rows)?.min(1))
     }
-    fn tenth<K: BenchKey>(i: &Input<K>) -> u64 {
+    fn drawn<K: BenchKey>(i: &Input<K>, fraction: impl Fn(u64) -> f64 + Sync) -> u64 {
         let draw = |(seed, part): (usize, &[(K, u64)])| {
             let mut rng = Rng::with_seed(seed as u64);
-            of_all(part.iter().filter(|_| rng.f64() < 0.1).cloned())
+            of_all(part.iter().filter(|row| rng.f64() < fraction(row.1 % 2)).cloned())
         };
         parts(&i.facts.vec).enumerate().map(draw).sum::<u64>().min(1)
+    }
+    fn tenth<K: BenchKey>(i: &Input<K>) -> u64 {
+        drawn(i, |_| 0.1)
+    }
+    fn tenth_by_key<K: BenchKey>(i: &Input<K>) -> u64 {
+        let fractions = hashbrown::HashMap::<_, _>::from(FRACTIONS);
+        drawn(i, |stratum| fractions[&stratum])
     }
     fn strata<K: BenchKey>(i: &Input<K>) -> Rdd<(u64, K)> {
         i.facts.rdd.map(|(key, v)| (v % 2, key))
@@ -188,11 +197,14 @@ fn samples<K: BenchKey>(cases: &mut Cases<K>) {
     const FRACTIONS: [(u64, f64); 2] = [(0, 0.1), (1, 0.1)];
     cases.add("sample", |i| any(i.facts.rdd.sample(false, 0.1, 1)), tenth);
     cases.add("random_split", |i| any(i.facts.rdd.random_split(&[1.0, 9.0], 1).remove(0)), tenth);
-    cases.add("sample_by_key", |i| any(strata(i).sample_by_key(false, FRACTIONS, 1)), tenth);
+    cases.add("sample_by_key", |i| any(strata(i).sample_by_key(false, FRACTIONS, 1)), tenth_by_key);
     cases.add(
         "sample_by_key_exact",
         |i| any(strata(i).sample_by_key_exact(false, FRACTIONS, 1)),
-        |i| black_box(of_parallel(i.facts.rows().map(|row| row.1 % 2))).min(tenth(i)),
+        |i| {
+            black_box(plain::sums(i.facts.rows().map(|row| (row.1 % 2, 1))));
+            tenth_by_key(i)
+        },
     );
 }
 

@@ -21,7 +21,7 @@ pub use compute::Compute;
 pub use context::{Context, Stopper};
 pub use dependency::{Dependency, NarrowDependency};
 pub use error::{Cause, Error, Result};
-pub use ops::{Emitter, Histogram, LocalIterator, Number, Stats};
+pub use ops::{Histogram, LocalIterator, Number, Stats};
 pub use ordered_float::OrderedFloat;
 pub use origin::{Operator, Origin};
 pub use plan::ShuffleReason;
@@ -31,8 +31,8 @@ pub use rdd_partitioner::{
     Partitioning, RangePartitioner,
 };
 pub use rdd_shuffle::{
-    BATCH_ROWS, BatchSource, Batches, BoxError, Cancellation, Codec, Data, Error as StorageError,
-    Key, SortKey, StorageLevel, Usage, Workspace,
+    BATCH_ROWS, BatchSource, Batches, BoxError, Cancellation, Codec, Data, Emitter,
+    Error as StorageError, Key, SortKey, StorageLevel, Usage, Workspace,
 };
 pub use rows::Rows;
 pub use run::{

@@ -1,4 +1,4 @@
-use std::collections::VecDeque;
+use std::vec;
 
 use rdd_shuffle::Group;
 
@@ -9,7 +9,7 @@ use crate::{BATCH_ROWS, Batches, TaskContext};
 /// If the input fails, the iterator unwinds out of your closure rather than end early, and the
 /// task fails with the input's error.
 pub struct Rows<T> {
-    batch: VecDeque<T>,
+    batch: vec::IntoIter<T>,
     input: Batches<T>,
     /// Starts small, since the reader may want only a few rows.
     max: usize,
@@ -18,22 +18,23 @@ pub struct Rows<T> {
 
 impl<T: 'static> Rows<T> {
     pub(crate) fn new(input: Batches<T>, task: &TaskContext) -> Self {
-        Self { batch: VecDeque::new(), input, max: 16, task: task.clone() }
+        Self { batch: vec::IntoIter::default(), input, max: 16, task: task.clone() }
     }
 
     pub(crate) fn of_group(values: Group<T>, task: &TaskContext) -> Self {
         match values {
             Group::Loaded(values) => {
-                Self { batch: values.into(), ..Self::new(Batches::empty(), task) }
+                Self { batch: values.into_iter(), ..Self::new(Batches::empty(), task) }
             }
             Group::Streamed(values) => Self::new(values, task),
         }
     }
 
+    #[cold]
     #[inline(never)]
     fn refill(&mut self) -> bool {
-        while self.batch.is_empty() {
-            match self.input.fill_queue(&mut self.batch, self.max) {
+        while self.batch.len() == 0 {
+            match self.input.refill(&mut self.batch, self.max) {
                 Ok(true) => self.max = BATCH_ROWS.min(self.max * 2),
                 Ok(false) => return false,
                 Err(error) => {
@@ -52,10 +53,10 @@ impl<T: 'static> Iterator for Rows<T> {
 
     #[inline]
     fn next(&mut self) -> Option<T> {
-        if self.batch.is_empty() {
+        if self.batch.len() == 0 {
             self.refill();
         }
-        self.batch.pop_front()
+        self.batch.next()
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
@@ -64,9 +65,9 @@ impl<T: 'static> Iterator for Rows<T> {
 
     fn fold<B, F: FnMut(B, T) -> B>(mut self, mut folded: B, mut f: F) -> B {
         while self.refill() {
-            let mut batch = Vec::from(std::mem::take(&mut self.batch));
-            folded = batch.drain(..).fold(folded, &mut f);
-            self.batch = batch.into();
+            let mut batch = std::mem::take(&mut self.batch);
+            folded = batch.by_ref().fold(folded, &mut f);
+            self.batch = batch;
         }
         folded
     }

@@ -21,7 +21,7 @@ mod usage;
 mod workspace;
 
 pub use backend::{Block, BlockReader, BlockStore, BlockWriter, ShuffleBackend, StoreSpec};
-pub use batches::{BATCH_ROWS, BatchSource, Batches, Paced};
+pub use batches::{BATCH_ROWS, BatchSource, Batches, Emitter, Paced};
 pub use budget::{MemoryBudget, Reservation, Spillable};
 pub use cache::{CachedRows, StorageLevel};
 pub use codec::{Codec, weigh};

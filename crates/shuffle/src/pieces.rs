@@ -77,6 +77,8 @@ pub(crate) struct Piece<R> {
     pub rows: R,
     /// Whether all rows are known to have one key, so that no split could help.
     pub has_one_key: bool,
+    /// The encoded size, or 0 if it is not known.
+    pub bytes: u64,
 }
 
 /// The pieces that an operator has yet to work on. Those of a split come before all others.
@@ -111,7 +113,8 @@ impl<R> Worklist<R> {
         while let Some(level) = self.stack.last_mut() {
             let piece = level.unread.pop_front().map(|buckets| {
                 let has_one_key = buckets.len() == 1 && buckets.start < level.one_key_buckets;
-                (level.pieces.open)(buckets).map(|rows| Piece { rows, has_one_key })
+                let bytes = level.pieces.sizes[buckets.clone()].iter().sum();
+                (level.pieces.open)(buckets).map(|rows| Piece { rows, has_one_key, bytes })
             });
             if level.unread.is_empty() {
                 self.stack.pop();

@@ -3,11 +3,18 @@
 use std::collections::hash_map::Entry;
 
 use foldhash::{HashMap, HashMapExt};
+use serde::{Deserialize, Serialize};
 
-use crate::{Broadcast, Data, Key, Operator, Rdd, Result};
+use crate::{Batches, Broadcast, Data, Key, Operator, Rdd, Result};
 
-/// A key's first value lies in the table, so a unique key costs one cache miss and no allocation.
-type Partners<W> = (W, Vec<W>);
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(bound = "K: Key, W: Data")]
+struct Table<K, W> {
+    /// Each key's first value, so that a unique key costs one cache miss, and its place in `later`.
+    first: HashMap<K, (W, usize)>,
+    /// The other values of each key that has any. Unique keys share the first list, which is empty.
+    later: Vec<Vec<W>>,
+}
 
 impl<K: 'static, V: Clone + 'static> Rdd<(K, V)> {
     /// [`join`](Self::join) with an RDD that fits in memory. It collects `small` at once, and holds
@@ -27,12 +34,7 @@ impl<K: 'static, V: Clone + 'static> Rdd<(K, V)> {
         let _operator = Operator::enter("broadcast_join");
         self.context().deferring(|| {
             Ok(self.narrow_keeping_keys(small.collect_table()?, |table, rows, _| {
-                Ok(rows.expand(move |(key, value), out| {
-                    if let Some(partners) = table.get(&key) {
-                        pair_up(key, value, partners, out, W::clone);
-                    }
-                    Ok(())
-                }))
+                Ok(join_rows(rows, Broadcast::clone(&table), |partner| partner))
             }))
         })
     }
@@ -58,48 +60,52 @@ impl<K: 'static, V: Clone + 'static> Rdd<(K, V)> {
         let _operator = Operator::enter("broadcast_left_outer_join");
         self.context().deferring(|| {
             Ok(self.narrow_keeping_keys(small.collect_table()?, |table, rows, _| {
-                Ok(rows.expand(move |(key, value), out| {
-                    match table.get(&key) {
-                        Some(partners) => {
-                            pair_up(key, value, partners, out, |partner| Some(partner.clone()))
-                        }
-                        None => out.push((key, (value, None))),
-                    }
-                    Ok(())
-                }))
+                Ok(join_rows(rows, Broadcast::clone(&table), Some))
             }))
         })
     }
 
-    fn collect_table(&self) -> Result<Broadcast<HashMap<K, Partners<V>>>>
+    fn collect_table(&self) -> Result<Broadcast<Table<K, V>>>
     where
         K: Key,
         V: Data,
     {
         let rows = self.collect()?;
-        let mut table = HashMap::<K, Partners<V>>::with_capacity(rows.len());
+        let mut first = HashMap::<K, (V, usize)>::with_capacity(rows.len());
+        let mut later = vec![Vec::new()];
         for (key, value) in rows {
-            match table.entry(key) {
-                Entry::Occupied(entry) => entry.into_mut().1.push(value),
-                Entry::Vacant(entry) => _ = entry.insert((value, Vec::new())),
+            match first.entry(key) {
+                Entry::Vacant(entry) => _ = entry.insert((value, 0)),
+                Entry::Occupied(entry) => match &mut entry.into_mut().1 {
+                    place @ 0 => {
+                        *place = later.len();
+                        later.push(vec![value]);
+                    }
+                    place => later[*place].push(value),
+                },
             }
         }
-        table.shrink_to_fit();
-        Ok(self.context().broadcast(table))
+        first.shrink_to_fit();
+        Ok(self.context().broadcast(Table { first, later }))
     }
 }
 
-fn pair_up<K: Clone, V: Clone, W, X>(
-    key: K,
-    value: V,
-    (first, later): &Partners<W>,
-    out: &mut Vec<(K, (V, X))>,
-    take: impl Fn(&W) -> X,
-) {
-    let mut partner = first;
-    for next in later {
-        out.push((key.clone(), (value.clone(), take(partner))));
-        partner = next;
-    }
-    out.push((key, (value, take(partner))));
+/// `keep` is shown each partner of a row, or `None` if it has none, and says what to pair it with.
+fn join_rows<K: Key, V: Clone + 'static, W: Data, X: 'static>(
+    rows: Batches<(K, V)>,
+    table: Broadcast<Table<K, W>>,
+    keep: impl Fn(Option<W>) -> Option<X> + 'static,
+) -> Batches<(K, (V, X))> {
+    let shared = table.clone();
+    // In a loop of their own, the lookups wait for memory side by side.
+    let found = rows.map(move |(key, value)| (shared.first.get(&key).cloned(), key, value));
+    found.expand(move |(found, key, value), out| {
+        let (mut partner, place) = found.unzip();
+        for next in &table.later[place.unwrap_or(0)] {
+            let earlier = partner.replace(next.clone());
+            out.extend(keep(earlier).map(|kept| (key.clone(), (value.clone(), kept))));
+        }
+        out.extend(keep(partner).map(|kept| (key, (value, kept))));
+        Ok(())
+    })
 }

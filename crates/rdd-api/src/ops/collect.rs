@@ -100,7 +100,8 @@ impl<T: 'static> Rdd<T> {
                     Ok(first.into_iter().take(*wanted).map(convert.0).collect::<Vec<U>>())
                 },
             )?;
-            taken.extend(parts.into_iter().flatten().take(wanted));
+            taken = joined([taken].into_iter().chain(parts).collect());
+            taken.truncate(count);
             read = end;
         }
         Ok(taken)
@@ -121,13 +122,7 @@ impl<T: 'static> Rdd<T> {
         T: Data,
     {
         let _operator = Operator::enter("collect");
-        let parts = self.run((), |(), rows, _| rows.into_vec())?;
-        let total: usize = parts.iter().map(Vec::len).sum();
-        let mut parts = parts.into_iter();
-        let mut rows = parts.next().unwrap_or_default();
-        rows.reserve_exact(total - rows.len());
-        parts.for_each(|mut part| rows.append(&mut part));
-        Ok(rows)
+        self.run((), |(), rows, _| rows.into_vec()).map(joined)
     }
 
     /// The first `count` rows. It reads partitions in order, and only as far as it needs to.
@@ -162,4 +157,14 @@ impl<T: 'static> Rdd<T> {
         let _operator = Operator::enter("first");
         Ok(self.take(1)?.pop())
     }
+}
+
+/// All rows, in the buffer of the first part that has any.
+fn joined<T>(parts: Vec<Vec<T>>) -> Vec<T> {
+    let total: usize = parts.iter().map(Vec::len).sum();
+    let mut parts = parts.into_iter();
+    let mut rows = parts.find(|part| !part.is_empty()).unwrap_or_default();
+    rows.reserve_exact(total - rows.len());
+    parts.for_each(|mut part| rows.append(&mut part));
+    rows
 }

@@ -63,6 +63,20 @@ impl<T: 'static> Rdd<T> {
 }
 
 impl<T: Data> LocalIterator<T> {
+    #[cold]
+    fn refill(&mut self) -> Result<()> {
+        while self.batch.is_empty() && !self.has_failed {
+            let more = self.advance().inspect_err(|_| {
+                (self.has_failed, self.open) = (true, None);
+                self.batch.clear();
+            })?;
+            if !more {
+                break;
+            }
+        }
+        Ok(())
+    }
+
     /// Does some work towards the next batch. Returns whether there may be more.
     fn advance(&mut self) -> Result<bool> {
         let _operator = Operator::resume(&self.origin);
@@ -152,17 +166,12 @@ impl<T: 'static> OpenPartition<T> {
 impl<T: Data> Iterator for LocalIterator<T> {
     type Item = Result<T>;
 
+    #[inline]
     fn next(&mut self) -> Option<Result<T>> {
-        while self.batch.is_empty() && !self.has_failed {
-            match self.advance() {
-                Ok(true) => {}
-                Ok(false) => break,
-                Err(error) => {
-                    (self.has_failed, self.open) = (true, None);
-                    self.batch.clear();
-                    return Some(Err(error));
-                }
-            }
+        if self.batch.is_empty()
+            && let Err(error) = self.refill()
+        {
+            return Some(Err(error));
         }
         self.batch.pop_front().map(Ok)
     }

@@ -1,24 +1,7 @@
 //! Operators that take one row at a time.
 
 use crate::ship::Closure;
-use crate::{Operator, Rdd};
-
-/// Where [`Rdd::flat_map_into`] takes its rows.
-pub struct Emitter<'a, U>(&'a mut Vec<U>);
-
-impl<U> Emitter<'_, U> {
-    /// Emits one row.
-    #[inline]
-    pub fn push(&mut self, row: U) {
-        self.0.push(row);
-    }
-
-    /// Emits several rows.
-    #[inline]
-    pub fn extend(&mut self, rows: impl IntoIterator<Item = U>) {
-        self.0.extend(rows);
-    }
-}
+use crate::{Emitter, Operator, Rdd};
 
 impl<T: 'static> Rdd<T> {
     /// Applies `f` to each row. Shuffles: no. Keeps the partitioner: no.
@@ -62,12 +45,7 @@ impl<T: 'static> Rdd<T> {
         f: impl Fn(T) -> Option<U> + Send + Sync + 'static,
     ) -> Rdd<U> {
         let _operator = Operator::enter("filter_map");
-        self.narrow(Closure(f), |f, rows, _| {
-            Ok(rows.map_batches(move |rows, out| {
-                out.extend(rows.filter_map(|row| f(row)));
-                Ok(())
-            }))
-        })
+        self.narrow(Closure(f), |f, rows, _| Ok(rows.flat_map(move |row| Ok(f(row)))))
     }
 
     /// Shows each row to `f` as it passes. Shuffles: no. Keeps the partitioner: yes.
@@ -121,7 +99,7 @@ impl<T: 'static> Rdd<T> {
         let _operator = Operator::enter("flat_map_into");
         self.narrow(Closure(f), |f, rows, _| {
             Ok(rows.expand(move |row, out| {
-                f(row, &mut Emitter(out));
+                f(row, out);
                 Ok(())
             }))
         })

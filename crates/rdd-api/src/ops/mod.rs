@@ -35,7 +35,6 @@ mod zip;
 mod zip_partitions;
 
 pub use local_iterator::LocalIterator;
-pub use map::Emitter;
 pub use numbers::{Histogram, Number, Stats};
 
 use crate::{AnyPartitioner, AnyRdd, Key};

@@ -2,6 +2,7 @@
 //! has a stream of its own.
 
 use std::hash::{BuildHasher, Hash};
+use std::ops::Range;
 
 use fastrand::Rng;
 use foldhash::HashMap;
@@ -37,26 +38,31 @@ pub(super) fn checked_fractions<K: Key>(
 
 pub(super) const NO_FRACTION: &str = "a key has no fraction";
 
-/// Repeats each row as often as `copies` says.
+/// Repeats each row as often as `copies` says, which without replacement is at most once.
 pub(super) fn repeat_each<T: Clone + 'static>(
     rows: Batches<T>,
+    with_replacement: bool,
     mut copies: impl FnMut(&T) -> Result<u64, BoxError> + 'static,
 ) -> Batches<T> {
+    if !with_replacement {
+        return rows.try_filter(move |row| Ok(copies(row)? > 0));
+    }
     rows.flat_map(move |row| copies(&row).map(|copies| std::iter::repeat_n(row, copies as usize)))
 }
 
 /// A draw whose mean is `fraction`: Poisson with replacement, and otherwise 0 or 1.
-#[inline]
+#[inline(always)]
 fn copies(rng: &mut Rng, with_replacement: bool, fraction: f64) -> u64 {
-    if !with_replacement {
-        return u64::from(rng.f64() < fraction);
-    }
+    if with_replacement { poisson(rng, fraction) } else { u64::from(rng.f64() < fraction) }
+}
+
+fn poisson(rng: &mut Rng, mean: f64) -> u64 {
     let mut time = 0.0;
     let arrivals = std::iter::repeat_with(|| {
         time -= open_unit(rng).ln();
         time
     });
-    arrivals.take_while(|&time| time < fraction).count() as u64
+    arrivals.take_while(|&time| time < mean).count() as u64
 }
 
 impl<T: 'static> Rdd<T> {
@@ -82,12 +88,9 @@ impl<T: 'static> Rdd<T> {
                 |arguments, rows, at| {
                     let (with_replacement, fraction, seed) = *arguments;
                     let mut rng = random(seed, at.index);
-                    let mut draw = move || copies(&mut rng, with_replacement, fraction);
-                    Ok(if with_replacement {
-                        repeat_each(rows, move |_| Ok(draw()))
-                    } else {
-                        rows.filter(move |_| draw() > 0)
-                    })
+                    Ok(repeat_each(rows, with_replacement, move |_| {
+                        Ok(copies(&mut rng, with_replacement, fraction))
+                    }))
                 },
             ))
         })
@@ -118,8 +121,12 @@ impl<T: 'static> Rdd<T> {
             let share = before / total..(before + weight) / total;
             before += weight;
             self.narrow_keeping_keys((share, seed), |arguments, rows, at| {
-                let mut rng = random(arguments.1, at.index);
-                Ok(rows.filter(move |_| arguments.0.contains(&rng.f64())))
+                let (Range { start, end }, mut rng) =
+                    (arguments.0.clone(), random(arguments.1, at.index));
+                Ok(rows.filter(move |_| {
+                    let draw = rng.f64();
+                    (start <= draw) & (draw < end)
+                }))
             })
         };
         weights.iter().map(part).collect()
@@ -153,7 +160,7 @@ impl<K: 'static, V: Clone + 'static> Rdd<(K, V)> {
                 (with_replacement, fractions, seed),
                 |arguments, rows, at| {
                     let mut rng = random(arguments.2, at.index);
-                    Ok(repeat_each(rows, move |(key, _)| {
+                    Ok(repeat_each(rows, arguments.0, move |(key, _)| {
                         Ok(copies(&mut rng, arguments.0, *arguments.1.get(key).ok_or(NO_FRACTION)?))
                     }))
                 },

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::sample::{NO_FRACTION, checked_fractions, open_unit, random, repeat_each};
-use crate::{Data, Error, Key, Operator, Rdd, Result, Rows};
+use crate::{BoxError, Data, Error, Key, Operator, Rdd, Result, Rows};
 
 /// Some rows, and how many picks are to fall among them.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -20,6 +20,7 @@ const INPUT_CHANGED: &str = "the input has more rows than when it was counted";
 
 impl Quota {
     /// Splits off the first `rows`, with the picks that fall on them.
+    #[inline(always)]
     fn take(&mut self, rows: u64, rng: &mut Rng) -> Option<Self> {
         let (whole, left) = (self.rows, self.rows.checked_sub(rows)?);
         let mut picks = 0;
@@ -43,6 +44,11 @@ impl Quota {
         }
         (self.rows, self.picks) = (left, self.picks - picks);
         Some(Self { rows, picks, ..*self })
+    }
+
+    #[inline(always)]
+    fn copies_of_next(&mut self, rng: &mut Rng) -> Result<u64, BoxError> {
+        Ok(self.take(1, rng).ok_or(INPUT_CHANGED)?.picks)
     }
 }
 
@@ -71,7 +77,7 @@ impl<T: 'static> Rdd<T> {
         let wanted: Vec<usize> = (0..quotas.len()).filter(|&at| quotas[at].picks > 0).collect();
         let picked = self.run_on(wanted, (quotas, seed), |(quotas, seed), rows, task| {
             let (mut quota, mut rng) = (quotas[task.partition()], random(*seed, task.partition()));
-            repeat_each(rows, move |_| Ok(quota.take(1, &mut rng).ok_or(INPUT_CHANGED)?.picks))
+            repeat_each(rows, quota.with_replacement, move |_| quota.copies_of_next(&mut rng))
                 .into_vec()
         })?;
         let mut picked: Vec<T> = picked.into_iter().flatten().collect();
@@ -129,9 +135,10 @@ impl<K: 'static, V: Clone + 'static> Rdd<(K, V)> {
             Ok(self.narrow_keeping_keys((strata, quotas, seed), |arguments, rows, at| {
                 let (mut quotas, mut rng) =
                     (arguments.1[at.index].clone(), random(arguments.2, at.index));
-                Ok(repeat_each(rows, move |(key, _)| {
+                let with_replacement = quotas.iter().any(|quota| quota.with_replacement);
+                Ok(repeat_each(rows, with_replacement, move |(key, _)| {
                     let quota = &mut quotas[*arguments.0.get(key).ok_or(NO_FRACTION)?];
-                    Ok(quota.take(1, &mut rng).ok_or(INPUT_CHANGED)?.picks)
+                    quota.copies_of_next(&mut rng)
                 }))
             }))
         })

@@ -1,9 +1,11 @@
 //! Operators that pair rows by their position.
 
+use std::vec;
+
 use super::zip_partitions::zipped;
 use crate::nodes::Cartesian;
 use crate::rdd::Role;
-use crate::{Batches, Data, Operator, Rdd, Rows};
+use crate::{Batches, Data, Operator, Rdd};
 
 impl<T: 'static> Rdd<T> {
     /// Pairs the rows of two RDDs in order. They must have equally many partitions, and equally
@@ -18,15 +20,8 @@ impl<T: 'static> Rdd<T> {
     #[track_caller]
     pub fn zip<U: 'static>(&self, other: &Rdd<U>) -> Rdd<(T, U)> {
         let _operator = Operator::enter("zip");
-        zipped((self.clone(), other.clone()), None, (), |_, (left, right), at| {
-            let (mut left, mut right) = (Rows::new(left, at.task), Rows::new(right, at.task));
-            Ok(Batches::try_from_rows(std::iter::from_fn(move || {
-                match (left.next(), right.next()) {
-                    (Some(left), Some(right)) => Some(Ok((left, right))),
-                    (None, None) => None,
-                    _ => Some(Err("the two RDDs have different numbers of rows here")),
-                }
-            })))
+        zipped((self.clone(), other.clone()), None, (), |_, (left, right), _| {
+            Ok(paired(left, right))
         })
     }
 
@@ -88,9 +83,26 @@ impl<T: 'static> Rdd<T> {
     }
 }
 
+fn paired<T: 'static, U: 'static>(mut left: Batches<T>, mut right: Batches<U>) -> Batches<(T, U)> {
+    let (mut ours, mut theirs) = (vec::IntoIter::default(), vec::IntoIter::default());
+    Batches::from_fn(move |out, max| {
+        let (has_left, has_right) = (left.refill(&mut ours, max)?, right.refill(&mut theirs, max)?);
+        if (!has_left && theirs.len() > 0) || (!has_right && ours.len() > 0) {
+            return Err("the two RDDs have different numbers of rows here".into());
+        }
+        let count = ours.len().min(theirs.len());
+        let (mut a, mut b) = (std::mem::take(&mut ours), std::mem::take(&mut theirs));
+        out.extend((0..count).map(|_| a.next().zip(b.next()).expect("both have as many rows")));
+        (ours, theirs) = (a, b);
+        Ok(has_left || has_right)
+    })
+}
+
 fn numbered<T: 'static>(rows: Batches<T>, mut next: u64, step: u64) -> Batches<(T, u64)> {
-    rows.map(move |row| {
-        next += step;
-        (row, next - step)
+    rows.map_batches(move |rows, out| {
+        let first = next;
+        next += step * rows.len() as u64;
+        out.extend(rows.enumerate().map(move |(at, row)| (row, first + step * at as u64)));
+        Ok(())
     })
 }

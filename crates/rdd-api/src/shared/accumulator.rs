@@ -62,10 +62,9 @@ impl Context {
 
 impl<T: Data> Accumulator<T> {
     /// Adds `update`. In a task this takes no lock. On any other thread it counts at once.
+    #[inline]
     pub fn add(&self, update: T) {
-        if Updates::is_in_task() {
-            Updates::add(&self.0, update, self.0.merge);
-        } else {
+        if let Some(update) = Updates::add(&self.0, update, self.0.merge) {
             self.0.apply(Box::new(update));
         }
     }

@@ -42,12 +42,15 @@ impl Updates {
         CURRENT.with_borrow(Option::is_some)
     }
 
+    /// Adds `update` to the task on this thread, or gives it back if there is none.
+    #[inline]
     pub fn add<T: Send + 'static>(
         to: &Arc<impl AnyAccumulator + 'static>,
         update: T,
         merge: fn(&mut T, T),
-    ) {
-        in_current(|current| {
+    ) -> Option<T> {
+        CURRENT.with_borrow_mut(|current| {
+            let Some(current) = current else { return Some(update) };
             let is_target = |other: &Arc<_>| std::ptr::addr_eq(Arc::as_ptr(other), Arc::as_ptr(to));
             match current.values.iter_mut().find(|(accumulator, _)| is_target(accumulator)) {
                 Some((_, sum)) => {
@@ -55,7 +58,8 @@ impl Updates {
                 }
                 None => current.values.push((to.clone(), Box::new(update))),
             }
-        });
+            None
+        })
     }
 
     pub fn add_to_current_task(self) {

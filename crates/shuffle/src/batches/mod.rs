@@ -1,17 +1,18 @@
-use std::collections::VecDeque;
-use std::mem::needs_drop;
+mod emitter;
+mod paced;
 
-use crate::usage::Gauge;
-use crate::{BoxError, Data, weigh};
+use std::collections::VecDeque;
+use std::mem::take;
+use std::vec;
+
+pub use self::emitter::Emitter;
+pub use self::paced::Paced;
+use crate::BoxError;
 
 /// The usual number of rows in a batch: enough to hide a dynamic call, few enough to stay in cache.
 pub const BATCH_ROWS: usize = 1024;
 
-/// What a batch of large rows is held to.
-const BATCH_BYTES: usize = 128 << 10;
-
 const SHORT_ITERATOR: usize = 64;
-const SMALL_ROW_BYTES: usize = 32;
 
 /// Produces rows a batch at a time. Closures go through [`Batches::from_fn`] instead.
 pub trait BatchSource<T> {
@@ -66,7 +67,7 @@ impl<T: 'static> Batches<T> {
         let mut rows = rows.into_iter().fuse();
         Self::from_fn(move |out, max| {
             let before = out.len();
-            out.extend(rows.by_ref().take(max));
+            Emitter::new(out).extend(rows.by_ref().take(max));
             Ok(out.len() > before)
         })
     }
@@ -77,7 +78,7 @@ impl<T: 'static> Batches<T> {
     ) -> Self {
         let mut rows = rows.into_iter().fuse();
         Self::from_fn(move |out, max| {
-            let before = out.len();
+            let (before, mut out) = (out.len(), Emitter::new(out));
             for row in rows.by_ref().take(max) {
                 out.push(row.map_err(Into::into)?);
             }
@@ -109,12 +110,25 @@ impl<T: 'static> Batches<T> {
         Ok(false)
     }
 
-    /// [`fill`](Self::fill), for a reader that takes rows from the front one at a time.
+    /// [`fill`](Self::fill), for a reader that keeps its rows in a queue.
     pub fn fill_queue(&mut self, queue: &mut VecDeque<T>, max: usize) -> Result<bool, BoxError> {
-        let mut rows = Vec::from(std::mem::take(queue));
+        let mut rows = Vec::from(take(queue));
         let more = self.fill(&mut rows, max);
         *queue = rows.into();
         more
+    }
+
+    /// For a reader that takes rows one at a time: replaces `batch` with the next if it is used up.
+    /// Returns `false` once no rows are left. Otherwise `batch` may still be empty.
+    pub fn refill(&mut self, batch: &mut vec::IntoIter<T>, max: usize) -> Result<bool, BoxError> {
+        if batch.len() > 0 {
+            return Ok(true);
+        }
+        // Collecting in place gives the old buffer back.
+        let mut rows = take(batch).filter(|_| false).collect();
+        let more = self.fill(&mut rows, max)?;
+        *batch = if more { rows.into_iter() } else { vec::IntoIter::default() };
+        Ok(more)
     }
 
     /// Shows the next batch to a reader that need not own it. `buffer` is overwritten at will.
@@ -138,7 +152,7 @@ impl<T: 'static> Batches<T> {
     /// Turns each batch into rows of another stream.
     pub fn map_batches<U: 'static>(
         mut self,
-        mut convert: impl FnMut(std::vec::Drain<'_, T>, &mut Vec<U>) -> Result<(), BoxError> + 'static,
+        mut convert: impl FnMut(vec::Drain<'_, T>, &mut Vec<U>) -> Result<(), BoxError> + 'static,
     ) -> Batches<U> {
         let mut batch = Vec::new();
         Batches::from_fn(move |out, max| {
@@ -162,6 +176,7 @@ impl<T: 'static> Batches<T> {
         mut f: impl FnMut(T) -> Result<U, BoxError> + 'static,
     ) -> Batches<U> {
         self.map_batches(move |rows, out| {
+            let mut out = Emitter::new(out);
             for row in rows {
                 out.push(f(row)?);
             }
@@ -170,41 +185,38 @@ impl<T: 'static> Batches<T> {
     }
 
     /// Keeps the rows that `keep` accepts.
-    pub fn filter(mut self, mut keep: impl FnMut(&T) -> bool + 'static) -> Self {
-        Self::from_fn(move |out, max| {
-            let before = out.len();
-            let more = self.fill(out, max)?;
-            let (rows, mut kept) = (&mut out[before..], 0);
-            for at in 0..rows.len() {
-                let is_kept = keep(&rows[at]);
-                // Moving a small row is cheaper than a branch that may be mispredicted.
-                if size_of::<T>() <= SMALL_ROW_BYTES || is_kept {
-                    rows.swap(kept, at);
-                }
-                kept += usize::from(is_kept);
+    pub fn filter(self, mut keep: impl FnMut(&T) -> bool + 'static) -> Self {
+        self.try_filter(move |row| Ok(keep(row)))
+    }
+
+    /// Keeps the rows that `keep` accepts, up to its first error.
+    pub fn try_filter(self, mut keep: impl FnMut(&T) -> Result<bool, BoxError> + 'static) -> Self {
+        self.map_batches(move |rows, out| {
+            let mut out = Emitter::new(out);
+            for row in rows {
+                let is_kept = keep(&row)?;
+                out.push_if(row, is_kept);
             }
-            out.truncate(before + kept);
-            Ok(more)
+            Ok(())
         })
     }
 
     /// Has `emit` append any number of rows for each row.
     pub fn expand<U: 'static>(
         mut self,
-        mut emit: impl FnMut(T, &mut Vec<U>) -> Result<(), BoxError> + 'static,
+        mut emit: impl FnMut(T, &mut Emitter<'_, U>) -> Result<(), BoxError> + 'static,
     ) -> Batches<U> {
-        let mut batch = VecDeque::new();
+        let mut batch = vec::IntoIter::default();
         Batches::from_fn(move |out, max| {
-            if batch.is_empty() && !self.fill_queue(&mut batch, max)? {
-                return Ok(false);
-            }
-            let end = out.len() + max;
+            let more = self.refill(&mut batch, max)?;
+            let (end, mut out, mut rows) = (out.len() + max, Emitter::new(out), take(&mut batch));
             while out.len() < end
-                && let Some(row) = batch.pop_front()
+                && let Some(row) = rows.next()
             {
-                emit(row, out)?;
+                emit(row, &mut out)?;
             }
-            Ok(true)
+            batch = rows;
+            Ok(more)
         })
     }
 
@@ -213,29 +225,25 @@ impl<T: 'static> Batches<T> {
         mut self,
         mut f: impl FnMut(T) -> Result<I, BoxError> + 'static,
     ) -> Batches<I::Item> {
-        let (mut batch, mut unfinished) = (VecDeque::new(), None::<I::IntoIter>);
+        let (mut batch, mut unfinished) = (vec::IntoIter::default(), None::<I::IntoIter>);
         Batches::from_fn(move |out, max| {
-            if unfinished.is_none() && batch.is_empty() && !self.fill_queue(&mut batch, max)? {
+            if unfinished.is_none() && !self.refill(&mut batch, max)? {
                 return Ok(false);
             }
-            let end = out.len() + max;
-            // Gives the iterator back if it fills the batch.
-            let append = |mut rows: I::IntoIter, out: &mut Vec<I::Item>| {
-                out.extend(rows.by_ref().take(end - out.len()));
-                (out.len() >= end).then_some(rows)
-            };
-            unfinished = unfinished.take().and_then(|rows| append(rows, out));
+            let (end, mut out, mut rows) = (out.len() + max, Emitter::new(out), take(&mut batch));
+            unfinished = unfinished.take().and_then(|made| append_up_to(end, made, &mut out));
             while out.len() < end
-                && let Some(row) = batch.pop_front()
+                && let Some(row) = rows.next()
             {
-                let rows = f(row)?.into_iter();
+                let made = f(row)?.into_iter();
                 // Whole iterators append fastest, so those known to be short may pass `max`.
-                if rows.size_hint().1.is_some_and(|most| most <= SHORT_ITERATOR) {
-                    out.extend(rows);
+                if made.size_hint().1.is_some_and(|most| most <= SHORT_ITERATOR) {
+                    out.extend(made);
                 } else {
-                    unfinished = append(rows, out);
+                    unfinished = append_up_to(end, made, &mut out);
                 }
             }
+            batch = rows;
             Ok(true)
         })
     }
@@ -248,61 +256,11 @@ impl<T: 'static> Batches<T> {
     }
 }
 
-/// Pulls a stream in batches that shrink where rows are large, and weighs what it pulls.
-pub struct Paced<T> {
-    input: Batches<T>,
-    max: usize,
-    gauge: Gauge,
-}
-
-impl<T: Data> Paced<T> {
-    /// Paces `input`.
-    pub fn new(input: Batches<T>) -> Self {
-        // Rows that own memory may be of any size, so the first batch is small.
-        let max = if needs_drop::<T>() { 16 } else { rows_per_batch(size_of::<T>()) };
-        Self { input, max, gauge: Gauge::default() }
+/// Gives `rows` back if they fill the batch up to `end`.
+#[inline(always)]
+fn append_up_to<I: Iterator>(end: usize, mut rows: I, out: &mut Emitter<'_, I::Item>) -> Option<I> {
+    while out.len() < end {
+        out.push(rows.next()?);
     }
-
-    /// Appends a batch, and returns its estimated size in memory.
-    pub fn fill(&mut self, out: &mut Vec<T>) -> Result<Option<usize>, BoxError> {
-        let before = out.len();
-        let more = self.input.fill(out, self.max)?;
-        Ok(more.then(|| Self::pace(&mut self.max, &out[before..])))
-    }
-
-    /// Appends batches until they outweigh `limit`. Returns whether the stream ended first.
-    pub fn fill_up_to(&mut self, out: &mut Vec<T>, limit: usize) -> Result<bool, BoxError> {
-        let mut held = 0;
-        while let Some(bytes) = self.fill(out)? {
-            held = self.gauge.set(held + bytes);
-            if held > limit {
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
-
-    /// See [`Batches::lend`].
-    pub fn lend<'a>(&'a mut self, buffer: &'a mut Vec<T>) -> Result<Option<&'a [T]>, BoxError> {
-        let rows = self.input.lend(buffer, self.max)?;
-        Self::pace(&mut self.max, rows.unwrap_or_default());
-        Ok(rows)
-    }
-
-    /// The stream again, with the rows that were taken from it put back in front.
-    pub fn put_back(self, taken: Vec<T>) -> Batches<T> {
-        Batches::from_rows(taken).chain(self.input)
-    }
-
-    fn pace(max: &mut usize, batch: &[T]) -> usize {
-        let bytes = weigh(batch);
-        if needs_drop::<T>() && !batch.is_empty() {
-            *max = rows_per_batch(bytes / batch.len()).min(*max * 4);
-        }
-        bytes
-    }
-}
-
-fn rows_per_batch(row_bytes: usize) -> usize {
-    (BATCH_BYTES / row_bytes.max(1)).clamp(1, BATCH_ROWS)
+    Some(rows)
 }

@@ -12,7 +12,7 @@ const MOST_COLUMNS: usize = 32;
 
 type Word = [u8; WORD];
 
-/// Appends the narrow form of `body` if there is one that saves a quarter, and returns whether so.
+/// Appends the narrow form of `body` if there is one that saves an eighth, and returns whether so.
 pub fn narrow(body: &[u8], rows: usize, out: &mut Vec<u8>) -> bool {
     if rows < FEWEST_ROWS || !body.len().is_multiple_of(rows * WORD) {
         return false;
@@ -39,7 +39,7 @@ fn narrow_table(words: &[Word], columns: usize, out: &mut Vec<u8>) -> bool {
     }
     let width = |column: usize| WORD - varying[column].leading_zeros() as usize / 8;
     let row_bytes: usize = (0..columns).map(width).sum();
-    if row_bytes * 4 > columns * WORD * 3 {
+    if row_bytes * 8 > columns * WORD * 7 {
         return false;
     }
     out.push(columns as u8);

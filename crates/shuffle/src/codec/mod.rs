@@ -63,7 +63,7 @@ impl Codec {
         S: for<'de> DeserializeSeed<'de, Value = T>,
     {
         let decoded = match self {
-            Self::Compact => compact::decode_bounded(seed, bytes),
+            Self::Compact => compact::decode(seed, bytes),
             Self::SelfDescribing => self_describing::decode(seed, bytes),
         };
         let (value, used) = decoded.map_err(|cause| self.unfit::<T>(cause))?;
@@ -86,8 +86,7 @@ impl Codec {
         Err(self.unfit::<T>(cause))
     }
 
-    /// Finds types that write and read different fields, before bad lengths can reach the fast
-    /// decoder.
+    /// Finds types that write and read different fields, before many rows are written.
     pub(crate) fn check_round_trip<T: Serialize + DeserializeOwned>(self, row: &T) -> Result<()> {
         self.decode::<T>(&self.encode_to_vec(row)?).map(drop)
     }

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use super::piece_memory;
 use super::split::{ONE_KEY_BUCKETS, Splitter};
 use super::table::{CombineTable, Feed};
-use crate::pieces::Worklist;
+use crate::pieces::{Piece, Worklist};
 use crate::{BatchSource, Batches, BoxError, Data, Key, Pieces, Workspace};
 
+/// Past this, a table misses the cache so often that splitting its input is quicker.
+const LARGEST_TABLE: usize = 8 << 20;
 /// The size at which the early table takes no more keys.
 const EARLY_TABLE_BYTES: usize = 4 << 20;
 /// A full early table is judged on this many rows at a time.
@@ -41,21 +43,24 @@ pub fn combine<K: Key, C: Data>(
     let (mut work, workspace) = (Worklist::new(input, workspace), workspace.clone());
     let (mut table, mut rounds) = (CombineTable::new(), 0);
     // Draining the table copies its entries, so it gets half.
-    let limit = piece_memory(&workspace) / 2;
+    let limit = (piece_memory(&workspace) / 2).min(LARGEST_TABLE);
+    // Pieces are much alike, so one about as large as the last that had to be split is not tried.
+    let mut too_large = u64::MAX;
     Batches::concat(move || {
-        let Some(piece) = work.next()? else { return Ok(None) };
-        let mut feed = Feed::new(piece.rows);
-        while table.absorb(&mut feed, |first| first, &merge, None)?.is_some() {
-            if table.len() > 1 && table.exceeds(limit) {
-                let rows = feed.put_back(table.drain());
-                work.push_split(
-                    Splitter::new(&mut rounds).split(rows, &workspace)?,
-                    ONE_KEY_BUCKETS,
-                );
-                break;
+        let Some(Piece { rows, has_one_key, bytes }) = work.next()? else { return Ok(None) };
+        let mut feed = Feed::new(rows);
+        if bytes < too_large || has_one_key {
+            while table.len() <= 1 || !table.exceeds(limit) {
+                if table.absorb(&mut feed, |first| first, &merge, None)?.is_none() {
+                    return Ok(Some(Batches::from_rows(table.drain())));
+                }
             }
+            too_large = if bytes == 0 { too_large } else { bytes - bytes / 8 };
         }
-        Ok(Some(Batches::from_rows(table.drain())))
+        // The small pieces that follow would be slow to drain from a large table.
+        let rows = feed.put_back(std::mem::replace(&mut table, CombineTable::new()).drain());
+        work.push_split(Splitter::new(&mut rounds).split(rows, &workspace)?, ONE_KEY_BUCKETS);
+        Ok(Some(Batches::empty()))
     })
 }
 

@@ -1,6 +1,6 @@
 //! A hash join that builds on the smaller side of each piece, and streams the other.
 
-use std::collections::VecDeque;
+use std::vec;
 
 use hashbrown::HashTable;
 
@@ -10,7 +10,7 @@ use crate::batches::Paced;
 use crate::pieces::Worklist;
 use crate::stored::StoredRows;
 use crate::usage::Gauge;
-use crate::{BatchSource, Batches, BoxError, Data, Key, Pieces, Workspace};
+use crate::{BatchSource, Batches, BoxError, Data, Emitter, Key, Pieces, Workspace};
 
 type Keyed<K, V> = Pieces<Batches<(K, V)>>;
 
@@ -150,13 +150,13 @@ fn probe<K: Key, V: Data, W: Data, U: 'static>(
             table.insert_unique(hash, entry, |entry| table_hash(&entry.key));
         }
     }
-    let (batch, unmatched) = (VecDeque::new(), None);
+    let (batch, unmatched) = (vec::IntoIter::default(), None);
     Batches::new(Probe { left, batch, table, later, unfinished: None, unmatched, kind, emit })
 }
 
 struct Probe<K, V, W, F> {
     left: Batches<(K, V)>,
-    batch: VecDeque<(K, V)>,
+    batch: vec::IntoIter<(K, V)>,
     table: HashTable<Entry<K, W>>,
     /// The values after each key's first, each with the place of the next.
     later: Vec<(W, u32)>,
@@ -181,9 +181,10 @@ impl<K: Key, V: Data, W: Data, U, F: Fn(K, Option<V>, Option<W>) -> U> Probe<K, 
         }
     }
 
-    fn probe_batch(&mut self, out: &mut Vec<U>, end: usize) {
+    fn probe_batch(&mut self, all: &mut Vec<U>, end: usize) {
+        let (mut out, mut rows) = (Emitter::new(all), std::mem::take(&mut self.batch));
         while out.len() < end
-            && let Some((key, value)) = self.batch.pop_front()
+            && let Some((key, value)) = rows.next()
         {
             let Some(entry) = self.table.find_mut(table_hash(&key), |entry| entry.key == key)
             else {
@@ -203,9 +204,12 @@ impl<K: Key, V: Data, W: Data, U, F: Fn(K, Option<V>, Option<W>) -> U> Probe<K, 
                 out.push((self.emit)(key, Some(value), first));
             } else {
                 out.push((self.emit)(key.clone(), Some(value.clone()), first));
-                self.emit_later(key, Some(value), more, out, end);
+                drop(out);
+                self.emit_later(key, Some(value), more, all, end);
+                out = Emitter::new(all);
             }
         }
+        self.batch = rows;
     }
 
     fn emit_unmatched(&mut self, out: &mut Vec<U>, end: usize) -> bool {
@@ -231,7 +235,7 @@ where
             self.emit_later(key, left, next, out, end);
             return Ok(true);
         }
-        if self.batch.is_empty() && !self.left.fill_queue(&mut self.batch, max)? {
+        if !self.left.refill(&mut self.batch, max)? {
             return Ok(self.kind.right_alone && self.emit_unmatched(out, end));
         }
         self.probe_batch(out, end);

@@ -14,12 +14,12 @@ use foldhash::fast::FixedState;
 
 use crate::Workspace;
 
-/// Past this, a hash table misses the cache so often that splitting its input is quicker.
-const LARGEST_TABLE: usize = 48 << 20;
+/// Past this, a piece misses the cache so often that splitting it is quicker.
+const LARGEST_PIECE: usize = 48 << 20;
 
 /// The most that an operator's table and rows may take before it splits the piece.
 fn piece_memory(workspace: &Workspace) -> usize {
-    workspace.memory().min(LARGEST_TABLE)
+    workspace.memory().min(LARGEST_PIECE)
 }
 
 /// The hash for tables. It is independent of the bucket, which all keys in a table may share.

@@ -4,6 +4,7 @@ use std::mem::needs_drop;
 use std::vec::Drain;
 
 use hashbrown::HashTable;
+use hashbrown::hash_table::{AbsentEntry, OccupiedEntry};
 
 use super::table_hash;
 use crate::batches::Paced;
@@ -84,29 +85,34 @@ impl<K: Key, C: Data> CombineTable<K, C> {
         let passed =
             |overflow: &Option<&mut Vec<_>>| overflow.as_ref().map_or(0, |rows| rows.len());
         let passed_before = passed(&overflow);
-        let on_miss = |entries: &mut HashTable<(K, C)>, hash, key, value| match &mut overflow {
+        let mut on_miss = |entries: &mut HashTable<(K, C)>, hash, key, value| match &mut overflow {
             Some(overflow) => overflow.push((key, create(value))),
             None => drop(entries.insert_unique(hash, (key, create(value)), |e| table_hash(&e.0))),
         };
         let misses_cache = self.entries.allocation_size() > CACHE_BYTES;
         let count = if needs_drop::<(K, V)>() || misses_cache {
-            let Some(batch) = feed.take()? else { return Ok(None) };
+            let Some(mut batch) = feed.take()? else { return Ok(None) };
             // Hashing first keeps its unpredictable branches from stalling the probes.
             self.hashes.clear();
             self.hashes.extend(batch.as_slice().iter().map(|(key, _)| table_hash(key)));
             if misses_cache {
                 self.hashes.iter().for_each(|&hash| prefetch::entry(&self.entries, hash));
             }
-            let rows = self.hashes.iter().copied().zip(batch);
-            probe(&mut self.entries, rows, add, on_miss);
+            for &hash in &self.hashes {
+                // A key is compared where it lies. Reading one that was just moved would stall.
+                let found = self.entries.find_entry(hash, |it| it.0 == batch.as_slice()[0].0);
+                let row = batch.next().expect("each row has a hash");
+                merge(found, hash, row, &add, &mut on_miss);
+            }
             self.hashes.len()
         } else {
             let Some(batch) = feed.rows.lend(&mut feed.buffer)? else { return Ok(None) };
-            let rows = batch.iter().map(|row| {
+            for row in batch {
                 prefetch::beyond(row, READ_AHEAD_BYTES);
-                (table_hash(&row.0), row.clone())
-            });
-            probe(&mut self.entries, rows, add, on_miss);
+                let hash = table_hash(&row.0);
+                let found = self.entries.find_entry(hash, |it| it.0 == row.0);
+                merge(found, hash, row.clone(), &add, &mut on_miss);
+            }
             batch.len()
         };
         self.rows += count - (passed(&overflow) - passed_before);
@@ -139,24 +145,25 @@ impl<K: Key, C: Data> CombineTable<K, C> {
     }
 }
 
+type Found<'a, T> = Result<OccupiedEntry<'a, T>, AbsentEntry<'a, T>>;
+
 #[inline(always)]
-fn probe<K: Key, V, C: Clone>(
-    entries: &mut HashTable<(K, C)>,
-    rows: impl Iterator<Item = (u64, (K, V))>,
+fn merge<K, V, C: Clone>(
+    found: Found<'_, (K, C)>,
+    hash: u64,
+    (key, value): (K, V),
     add: impl Fn(C, V) -> C,
     mut on_miss: impl FnMut(&mut HashTable<(K, C)>, u64, K, V),
 ) {
-    for (hash, (key, value)) in rows {
-        match entries.find_entry(hash, |entry| entry.0 == key) {
-            Ok(entry) if needs_drop::<C>() => {
-                entry.replace_entry_with(|(key, sum)| Some((key, add(sum, value))));
-            }
-            // Copying a plain value is cheaper than taking its entry out and putting it back.
-            Ok(entry) => {
-                let sum = &mut entry.into_mut().1;
-                *sum = add(sum.clone(), value);
-            }
-            Err(absent) => on_miss(absent.into_table(), hash, key, value),
+    match found {
+        Ok(entry) if needs_drop::<C>() => {
+            entry.replace_entry_with(|(key, sum)| Some((key, add(sum, value))));
         }
+        // Copying a plain value is cheaper than taking its entry out and putting it back.
+        Ok(entry) => {
+            let sum = &mut entry.into_mut().1;
+            *sum = add(sum.clone(), value);
+        }
+        Err(absent) => on_miss(absent.into_table(), hash, key, value),
     }
 }

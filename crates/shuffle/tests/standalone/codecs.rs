@@ -68,6 +68,61 @@ fn types_whose_shape_varies_name_the_setting_that_carries_them() {
     );
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+enum Tree {
+    Unit,
+    Nothing(std::marker::PhantomData<u8>, ()),
+    Signed(i8, i16, i32, i64, i128, isize),
+    Unsigned { small: (u8, u16, u32), large: (u64, u128, std::num::Wrapping<usize>) },
+    Floats(f32, f64, bool),
+    Text(char, String, std::ffi::CString, std::net::IpAddr),
+    Optional(Option<Box<Tree>>),
+    List(Vec<Tree>),
+    Map(BTreeMap<String, Tree>),
+}
+
+fn text(rng: &mut fastrand::Rng) -> String {
+    let most = ['~', '\u{7FF}', '\u{FFFF}', char::MAX][rng.usize(..4)];
+    (0..rng.usize(..20)).map(|_| rng.char('\u{1}'..=most)).collect()
+}
+
+fn tree(rng: &mut fastrand::Rng) -> Tree {
+    let n = rng.u128(..);
+    match rng.u8(..9) {
+        0 => Tree::Unit,
+        1 => Tree::Nothing(std::marker::PhantomData, ()),
+        2 => Tree::Signed(n as _, n as _, n as _, n as _, n as _, n as _),
+        3 => Tree::Unsigned {
+            small: (n as _, n as _, n as _),
+            large: (n as _, n, std::num::Wrapping(n as _)),
+        },
+        4 => Tree::Floats(rng.f32(), rng.f64(), rng.bool()),
+        5 => Tree::Text(
+            text(rng).pop().unwrap_or_default(),
+            text(rng),
+            std::ffi::CString::new(text(rng)).unwrap(),
+            n.to_le_bytes().into(),
+        ),
+        6 => Tree::Optional(rng.bool().then(|| Box::new(tree(rng)))),
+        7 => Tree::List((0..rng.u8(..4)).map(|_| tree(rng)).collect()),
+        _ => Tree::Map((0..rng.u8(..4)).map(|_| (text(rng), tree(rng))).collect()),
+    }
+}
+
+#[test]
+fn every_kind_of_value_comes_back_and_damaged_bytes_never_panic() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let rows: Vec<Tree> = (0..2000).map(|_| tree(&mut rng)).collect();
+    assert_eq!(carry(Codec::Compact, &rows).unwrap(), rows);
+    for row in &rows {
+        let mut bytes = Codec::Compact.encode_to_vec(row).unwrap();
+        let at = rng.usize(..bytes.len());
+        assert!(Codec::Compact.decode::<Tree>(&bytes[..at]).is_err());
+        bytes[at] ^= 0x80;
+        assert_ne!(Codec::Compact.decode::<Tree>(&bytes).ok().as_ref(), Some(row));
+    }
+}
+
 #[test]
 fn nested_options_are_carried_or_refused_but_never_changed() {
     let rows = [None, Some(None), Some(Some(()))];

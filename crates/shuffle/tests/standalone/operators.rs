@@ -226,6 +226,35 @@ fn sorts_of_text_are_right_and_stable() {
 }
 
 #[test]
+fn stretches_that_come_in_order_are_merged_with_the_rest() {
+    let bench = Bench::new(1 << 20);
+    for seed in 0..10 {
+        let (mut rng, mut keys) = (Rng::with_seed(seed), Vec::new());
+        for _ in 0..8 {
+            let (len, start, step) = (rng.u64(..12_000), rng.u64(..20_000), rng.u64(..3));
+            let spread = rng.choice([0, 0, 5000]).unwrap();
+            keys.extend((0..len).map(|at| start + at * step + rng.u64(..=spread)));
+        }
+        let mut rows: Vec<(u64, u64)> = keys.into_iter().zip(0..).collect();
+        let input = Batches::from_rows(rows.clone()).into();
+        let ours = sort(input, ByKey(Direction::Ascending), &bench.workspace.part(8));
+        rows.sort();
+        assert!(ours.into_vec().unwrap() == rows, "seed {seed}");
+    }
+}
+
+#[test]
+fn a_merge_in_several_passes_keeps_one_copy_of_the_rows() {
+    const ROWS: u64 = 300_000;
+    let (bench, mut rng) = (Bench::new(1 << 20), Rng::with_seed(1));
+    let rows = Batches::from_rows((0..ROWS).map(move |_| (rng.u64(..), rng.u64(..))));
+    let all = sort(rows.into(), ByKey(Direction::Ascending), &bench.workspace.part(4));
+    assert!(all.into_vec().unwrap().is_sorted());
+    let peak = bench.backend.scratch_usage().peak_bytes;
+    assert!((ROWS * 8..ROWS * 17).contains(&peak), "{peak}");
+}
+
+#[test]
 fn rows_that_take_no_bytes_keep_their_count() {
     let bench = Bench::new(1 << 20);
     let units = input(

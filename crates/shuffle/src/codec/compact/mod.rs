@@ -1,13 +1,19 @@
-//! The compact codec. bincode is no longer maintained, so no other module may name it.
+//! The compact codec. bincode writes it, and is no longer maintained, so no other module may name
+//! it. Its own reader is slow on strings, for each of which it first asks for zeroed memory.
+
+mod reader;
 
 use std::fmt;
 
 use bincode::config::{Configuration, Fixint, LittleEndian};
 use bincode::enc::write::Writer;
 use bincode::error::EncodeError;
-use bincode::serde::{encode_into_writer, seed_decode_from_slice};
-use serde::de::{DeserializeOwned, DeserializeSeed, SeqAccess, Visitor};
-use serde::{Deserializer, Serialize};
+use bincode::serde::encode_into_writer;
+use serde::Serialize;
+use serde::de::{DeserializeOwned, DeserializeSeed};
+
+use self::reader::Reader;
+use crate::Emitter;
 
 /// Fixed-width integers take no branches to write or read.
 const CONFIG: Configuration<LittleEndian, Fixint> = bincode::config::legacy();
@@ -42,13 +48,14 @@ impl fmt::Display for EncodeFault {
     }
 }
 
-/// Decodes one value, refusing a misread length instead of trying to allocate it.
-pub fn decode_bounded<'de, S: DeserializeSeed<'de>>(
+/// Decodes one value, and gives the bytes that it took.
+pub fn decode<'de, S: DeserializeSeed<'de>>(
     seed: S,
     bytes: &'de [u8],
 ) -> Result<(S::Value, usize), String> {
-    let bounded = CONFIG.with_limit::<{ u32::MAX as usize }>();
-    seed_decode_from_slice(seed, bytes, bounded).map_err(|error| error.to_string())
+    let mut reader = Reader { unread: bytes };
+    let value = seed.deserialize(&mut reader).map_err(|fault| fault.to_string())?;
+    Ok((value, bytes.len() - reader.unread.len()))
 }
 
 pub fn decode_rows<T: DeserializeOwned>(
@@ -56,39 +63,9 @@ pub fn decode_rows<T: DeserializeOwned>(
     count: usize,
     out: &mut Vec<T>,
 ) -> Result<usize, String> {
-    match seed_decode_from_slice(Rows { count, out }, bytes, CONFIG) {
-        Ok(((), used)) => Ok(used),
-        Err(error) => Err(error.to_string()),
+    let (mut reader, mut out) = (Reader { unread: bytes }, Emitter::new(out));
+    for _ in 0..count {
+        out.push(T::deserialize(&mut reader).map_err(|fault| fault.to_string())?);
     }
-}
-
-/// Reads rows that lie back to back, as the fields of a tuple do.
-struct Rows<'a, T> {
-    count: usize,
-    out: &'a mut Vec<T>,
-}
-
-impl<'de, T: DeserializeOwned> DeserializeSeed<'de> for Rows<'_, T> {
-    type Value = ();
-
-    #[inline(always)]
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_tuple(self.count, self)
-    }
-}
-
-impl<'de, T: DeserializeOwned> Visitor<'de> for Rows<'_, T> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} rows", self.count)
-    }
-
-    #[inline(always)]
-    fn visit_seq<A: SeqAccess<'de>>(self, mut rows: A) -> Result<(), A::Error> {
-        while let Some(row) = rows.next_element()? {
-            self.out.push(row);
-        }
-        Ok(())
-    }
+    Ok(bytes.len() - reader.unread.len())
 }

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::prefix::Prefixer;
 use crate::{Layout, Result};
 
+const SLOTS_PER_WORD: usize = 8;
+
 /// Divides each partition of a [`RangePartitioner`] into further ranges, small enough to be sorted
 /// one by one in cache.
 #[derive(Clone, Serialize, Deserialize)]
@@ -42,17 +44,73 @@ impl<K: Ord + Clone + 'static> SortBounds<K> {
     pub fn route<V>(&self) -> impl FnMut(&[(K, V)], &mut Vec<usize>) -> Result<()> {
         let prefixer = Prefixer::new(self.bounds.iter());
         let prefix = move |key: &K| prefixer.as_ref().map_or(0, |prefixer| prefixer.of(key));
-        let prefixes: Vec<u64> = self.bounds.iter().map(&prefix).collect();
+        let prefixes = Prefixes::new(self.bounds.iter().map(&prefix).collect());
         move |rows, buckets| {
             buckets.extend(rows.iter().map(|(key, _)| {
                 let word = prefix(key);
-                let mut below = prefixes.partition_point(|&bound| bound < word);
-                if prefixes.get(below) == Some(&word) {
+                let mut below = prefixes.count_below(word);
+                let is_tie = prefixes.words.get(below) == Some(&word);
+                if is_tie && self.bounds[below] < *key {
                     below += self.bounds[below..].partition_point(|bound| bound < key);
                 }
                 self.direction.place(below, self.layout.buckets())
             }));
             Ok(())
+        }
+    }
+}
+
+/// Ascending words, with an index by their leading bits that spares most steps of a search.
+struct Prefixes {
+    words: Vec<u64>,
+    least: u64,
+    shift: u32,
+    /// The first word of each slot, and then the end.
+    starts: Vec<u32>,
+}
+
+impl Prefixes {
+    fn new(words: Vec<u64>) -> Self {
+        let least = words.first().copied().unwrap_or(0);
+        let span = words.last().map_or(0, |most| most - least);
+        let slots = (SLOTS_PER_WORD * words.len().max(1)).next_power_of_two();
+        let shift = (u64::BITS - span.leading_zeros()).saturating_sub(slots.ilog2());
+        let mut starts = Vec::with_capacity(slots + 1);
+        for (at, word) in words.iter().enumerate() {
+            starts.resize(((word - least) >> shift) as usize + 1, at as u32);
+        }
+        starts.resize(slots + 1, words.len() as u32);
+        Self { words, least, shift, starts }
+    }
+
+    #[inline]
+    fn count_below(&self, word: u64) -> usize {
+        let last_slot = self.starts.len() as u64 - 2;
+        let slot = (word.saturating_sub(self.least) >> self.shift).min(last_slot) as usize;
+        let (start, end) = (self.starts[slot] as usize, self.starts[slot + 1] as usize);
+        match self.words[start..end.max(start + 1).min(self.words.len())] {
+            [only] => start + usize::from(only < word),
+            ref several => start + several.partition_point(|&other| other < word),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_index_counts_as_a_plain_search_does() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..300 {
+            let (count, least_shift) = (rng.usize(..40), rng.u32(..=64));
+            let mut draw = || rng.u64(..).unbounded_shr(rng.u32(least_shift..=64));
+            let mut words: Vec<u64> = (0..count).map(|_| draw()).collect();
+            words.sort();
+            let prefixes = Prefixes::new(words.clone());
+            for word in (0..50).map(|_| draw()).chain(words.clone()).chain([0, u64::MAX]) {
+                assert_eq!(prefixes.count_below(word), words.partition_point(|&it| it < word));
+            }
         }
     }
 }

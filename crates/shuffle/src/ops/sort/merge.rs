@@ -1,18 +1,23 @@
 //! Merges sorted runs, a bounded number at a time.
 
-use std::collections::VecDeque;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+use std::vec;
 
 use super::Order;
 use crate::stored::StoredRows;
-use crate::{Batches, BoxError, Data, Workspace};
+use crate::{Batches, BoxError, Data, Emitter, Paced, Workspace};
 
 /// About what one open run holds: a mapped window, a frame and two batches.
 const OPEN_RUN_BYTES: usize = 768 << 10;
 const LARGEST_FAN_IN: usize = 64;
 
+/// Sorted rows, in parts that follow one another. Each part is freed once it has been read, so a
+/// merge needs little more room than its input had.
+pub type Run = Vec<StoredRows>;
+
 pub fn merge_runs<T: Data, O: Order<T>>(
-    mut runs: Vec<StoredRows>,
+    mut runs: Vec<Run>,
     order: &Rc<O>,
     workspace: &Workspace,
 ) -> Result<Batches<T>, BoxError> {
@@ -24,63 +29,88 @@ pub fn merge_runs<T: Data, O: Order<T>>(
         if at + count > runs.len() {
             at = 0;
         }
-        let merged = merge_tree(&runs[at..at + count], order, workspace)?;
-        runs.splice(at..at + count, [StoredRows::in_order(merged, &workspace.part(4))?]);
+        let merged = merge_tree(runs.drain(at..at + count).collect(), order, workspace)?;
+        runs.insert(at, store_in_parts(merged, workspace)?);
         at += 1;
     }
-    merge_tree(&runs, order, workspace)
+    merge_tree(runs, order, workspace)
+}
+
+fn store_in_parts<T: Data>(rows: Batches<T>, workspace: &Workspace) -> Result<Run, BoxError> {
+    let (rows, has_ended) = (Rc::new(RefCell::new(Paced::new(rows))), Rc::new(Cell::new(false)));
+    let mut parts = Vec::new();
+    while !has_ended.get() {
+        let (rows, has_ended, mut room) = (rows.clone(), has_ended.clone(), workspace.memory());
+        let part = Batches::from_fn(move |out, _| {
+            if room == 0 {
+                return Ok(false);
+            }
+            let bytes = rows.borrow_mut().fill(out)?;
+            has_ended.set(bytes.is_none());
+            room = room.saturating_sub(bytes.unwrap_or(0));
+            Ok(bytes.is_some())
+        });
+        parts.push(StoredRows::in_order(part, &workspace.part(4))?);
+    }
+    Ok(parts)
 }
 
 fn merge_tree<T: Data, O: Order<T>>(
-    runs: &[StoredRows],
+    mut runs: Vec<Run>,
     order: &Rc<O>,
     workspace: &Workspace,
 ) -> Result<Batches<T>, BoxError> {
-    if let [run] = runs {
-        return Ok(run.read(0..1, workspace)?);
+    if runs.len() == 1 {
+        let (mut parts, workspace) = (runs.remove(0).into_iter(), workspace.clone());
+        let next = move || Ok(parts.next().map(|part| part.read(0..1, &workspace)).transpose()?);
+        return Ok(Batches::concat(next));
     }
-    let (earlier, later) = runs.split_at(runs.len() / 2);
-    let mut earlier = Lookahead::new(merge_tree(earlier, order, workspace)?);
+    let later = runs.split_off(runs.len() / 2);
+    let mut earlier = Lookahead::new(merge_tree(runs, order, workspace)?);
     let mut later = Lookahead::new(merge_tree(later, order, workspace)?);
     let order = order.clone();
     Ok(Batches::from_fn(move |out, max| {
-        match (earlier.refill(max)?, later.refill(max)?) {
-            (false, false) => return Ok(false),
-            (true, false) => out.extend(earlier.rows.drain(..)),
-            (false, true) => out.extend(later.rows.drain(..)),
-            // Runs of sorted or equal keys need no merging row by row.
-            (true, true)
-                if order.compare(&earlier.rows[earlier.rows.len() - 1], &later.rows[0]).is_le() =>
-            {
-                out.extend(earlier.rows.drain(..));
+        let (has_earlier, has_later) = (earlier.refill(max)?, later.refill(max)?);
+        match (earlier.rows.as_slice().last(), later.rows.as_slice().first()) {
+            (None, _) => out.extend(&mut later.rows),
+            (Some(last), Some(first)) if order.compare(last, first).is_gt() => {
+                interleave([&mut earlier.rows, &mut later.rows], &*order, out, max);
             }
-            (true, true) => {
-                let end = out.len() + max;
-                while let (Some(a), Some(b), true) =
-                    (earlier.rows.front(), later.rows.front(), out.len() < end)
-                {
-                    let first = if order.compare(a, b).is_le() { &mut earlier } else { &mut later };
-                    out.extend(first.rows.pop_front());
-                }
-            }
+            _ => out.extend(&mut earlier.rows),
         }
-        Ok(true)
+        Ok(has_earlier || has_later)
     }))
+}
+
+/// Merges up to `max` rows, until either side is used up.
+fn interleave<T: 'static>(
+    sides: [&mut vec::IntoIter<T>; 2],
+    order: &impl Order<T>,
+    out: &mut Vec<T>,
+    max: usize,
+) {
+    let mut out = Emitter::new(out);
+    for _ in 0..max {
+        let ([a, ..], [b, ..]) = (sides[0].as_slice(), sides[1].as_slice()) else { break };
+        // An index, since a branch would be mispredicted half of the time.
+        let side = usize::from(order.compare(a, b).is_gt());
+        out.extend(sides[side].next());
+    }
 }
 
 struct Lookahead<T> {
     input: Batches<T>,
-    rows: VecDeque<T>,
+    rows: vec::IntoIter<T>,
 }
 
 impl<T: 'static> Lookahead<T> {
     fn new(input: Batches<T>) -> Self {
-        Self { input, rows: VecDeque::new() }
+        Self { input, rows: vec::IntoIter::default() }
     }
 
     /// Returns whether any rows are left.
     fn refill(&mut self, max: usize) -> Result<bool, BoxError> {
-        while self.rows.is_empty() && self.input.fill_queue(&mut self.rows, max)? {}
-        Ok(!self.rows.is_empty())
+        while self.rows.len() == 0 && self.input.refill(&mut self.rows, max)? {}
+        Ok(self.rows.len() > 0)
     }
 }

@@ -5,6 +5,7 @@ mod merge;
 mod prefix;
 
 use std::cmp::Ordering;
+use std::mem::needs_drop;
 use std::rc::Rc;
 
 use rdd_partitioner::Direction;
@@ -13,7 +14,14 @@ use crate::batches::Paced;
 use crate::pieces::Worklist;
 use crate::stored::StoredRows;
 use crate::{Batches, Data, Pieces, Workspace};
+use merge::Run;
 use prefix::Prefixer;
+
+/// If this much of a large piece is in order, it is stored at once, and so is what follows it in
+/// order. Sorted input then needs neither large buffers nor a merge.
+const TRIAL_BYTES: usize = 4 << 20;
+/// Past this, sorting misses the cache so often that merging runs is quicker.
+const LARGEST_RUN: usize = 16 << 20;
 
 /// An order of rows. Any `Fn(&T, &T) -> Ordering` is one.
 pub trait Order<T: 'static>: 'static {
@@ -37,7 +45,7 @@ impl<T: 'static, F: Fn(&T, &T) -> Ordering + 'static> Order<T> for F {
 #[derive(Clone, Copy, Debug)]
 pub struct ByKey(pub Direction);
 
-impl<K: Ord + 'static, V: 'static> Order<(K, V)> for ByKey {
+impl<K: Ord + Clone + 'static, V: Clone + 'static> Order<(K, V)> for ByKey {
     fn compare(&self, a: &(K, V), b: &(K, V)) -> Ordering {
         self.0.order(a.0.cmp(&b.0))
     }
@@ -65,6 +73,11 @@ impl<K: Ord + 'static, V: 'static> Order<(K, V)> for ByKey {
         for ties in words.chunk_by_mut(|a, b| a ^ b <= number_mask).filter(|ties| ties.len() > 1) {
             ties.sort_by(|&a, &b| self.compare(&rows[number(a)], &rows[number(b)]));
         }
+        if !needs_drop::<(K, V)>() {
+            return Batches::from_rows(
+                words.into_iter().map(move |word| rows[number(word)].clone()),
+            );
+        }
         let mut rows: Vec<_> = rows.into_iter().map(Some).collect();
         let take = move |word| rows[number(word)].take().expect("each row has one word");
         Batches::from_rows(words.into_iter().map(take))
@@ -81,18 +94,33 @@ pub fn sort<T: Data>(
     let (mut work, workspace) = (Worklist::new(input, workspace), workspace.clone());
     let order = Rc::new(order);
     // The rest is for the words or scratch that sorting needs, and for writing a run.
-    let limit = workspace.memory() / 2;
+    let limit = (workspace.memory() / 2).min(LARGEST_RUN);
+    let trial = limit.min(TRIAL_BYTES);
     Batches::concat(move || {
         let Some(piece) = work.next()? else { return Ok(None) };
-        let (mut input, mut runs) = (Paced::new(piece.rows), Vec::new());
+        let (mut input, mut runs) = (Paced::new(piece.rows), Vec::<Run>::new());
+        // The end of the last run, if its rows came in order.
+        let mut last = None;
         loop {
             let mut rows = Vec::new();
-            let has_ended = input.fill_up_to(&mut rows, limit)?;
-            let sorted = order.sorted(rows);
+            let mut has_ended = input.fill_up_to(&mut rows, trial)?;
+            let is_in_order = (!has_ended || last.is_some())
+                && rows.is_sorted_by(|a, b| order.compare(a, b).is_le());
+            if !has_ended && !is_in_order && limit > trial {
+                has_ended = input.fill_up_to(&mut rows, limit - trial)?;
+            }
+            let follows = |(last, first)| is_in_order && order.compare(last, first).is_le();
+            let goes_on = last.as_ref().zip(rows.first()).is_some_and(follows);
+            last = rows.last().filter(|_| is_in_order).cloned();
+            let sorted = if is_in_order { Batches::from_rows(rows) } else { order.sorted(rows) };
             if has_ended && runs.is_empty() {
                 return Ok(Some(sorted));
             }
-            runs.push(StoredRows::in_order(sorted, &workspace.part(4))?);
+            let part = StoredRows::in_order(sorted, &workspace.part(4))?;
+            match runs.last_mut() {
+                Some(run) if goes_on => run.push(part),
+                _ => runs.push(vec![part]),
+            }
             if has_ended {
                 return merge::merge_runs(runs, &order, &workspace).map(Some);
             }

@@ -2,18 +2,17 @@
 //! be wrong for `Reverse` and for any custom `Ord`.
 
 use std::any::Any;
+use std::marker::PhantomData;
 
 /// Maps keys to words so that a lesser word means a lesser key. Equal words say nothing.
-pub enum Prefixer<K> {
-    Number(fn(&K) -> u64),
-    /// The eight bytes after the start that most keys share, as URLs and timestamps do.
-    Bytes {
-        of: fn(&K) -> &[u8],
-        shared: Vec<u8>,
-    },
+pub struct Prefixer<K> {
+    /// Byte keys give the eight bytes after this start, which most of them share, as URLs and
+    /// timestamps do.
+    shared: Vec<u8>,
+    key: PhantomData<fn(&K)>,
 }
 
-/// Returns the first of these functions whose argument is `K`.
+/// Returns the first of these functions whose argument is `K`. The compiler makes that choice.
 macro_rules! for_key_type {
     ($as:ty, $($function:expr => $from:ty),*) => {$(
         if let Some(function) = (&($function as $from) as &dyn Any).downcast_ref::<$as>() {
@@ -29,11 +28,13 @@ trait Word: Copy {
 macro_rules! integers {
     ($($type:ty),*) => {
         $(impl Word for $type {
+            #[inline]
             fn word(self) -> u64 {
                 self.abs_diff(<$type>::MIN) as u64
             }
         })*
 
+        #[inline(always)]
         fn number<K: 'static>() -> Option<fn(&K) -> u64> {
             for_key_type!(fn(&K) -> u64, $((|key| key.word()) => fn(&$type) -> u64),*);
             for_key_type!(fn(&K) -> u64, $((|key| pair(key.0, key.1)) => fn(&($type, $type)) -> u64),*);
@@ -48,6 +49,7 @@ fn pair<T: Word>(first: T, second: T) -> u64 {
     if size_of::<T>() <= 4 { first.word() << 32 | second.word() } else { first.word() }
 }
 
+#[inline(always)]
 fn bytes<K: 'static>() -> Option<fn(&K) -> &[u8]> {
     for_key_type!(
         fn(&K) -> &[u8],
@@ -61,22 +63,20 @@ fn bytes<K: 'static>() -> Option<fn(&K) -> &[u8]> {
 impl<K: 'static> Prefixer<K> {
     /// A prefixer that tells `keys` apart well, if their type is known. It is right for any key.
     pub fn new<'a>(keys: impl Iterator<Item = &'a K>) -> Option<Self> {
-        if let Some(number) = number() {
-            return Some(Self::Number(number));
+        if number::<K>().is_some() {
+            return Some(Self { shared: Vec::new(), key: PhantomData });
         }
         let of = bytes()?;
         let shared = keys.map(of).reduce(|shared, key| {
             &shared[..shared.iter().zip(key).take_while(|(a, b)| a == b).count()]
         });
-        Some(Self::Bytes { of, shared: shared.unwrap_or_default().to_vec() })
+        Some(Self { shared: shared.unwrap_or_default().to_vec(), key: PhantomData })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn of(&self, key: &K) -> u64 {
-        let (key, shared) = match self {
-            Self::Number(of) => return of(key),
-            Self::Bytes { of, shared } => (of(key), &shared[..]),
-        };
+        let Some(bytes) = bytes() else { return number().map_or(0, |number| number(key)) };
+        let (key, shared) = (bytes(key), &self.shared[..]);
         let rest = if shared.is_empty() { Some(key) } else { key.strip_prefix(shared) };
         match rest {
             None if key < shared => 0,
