@@ -44,6 +44,9 @@ struct Arguments {
     scale: f64,
     seed: u64,
     runs: u32,
+    /// Counts words in the most obvious way, with `String` keys and `flat_map`
+    #[arg(long)]
+    plain_strings: bool,
 }
 
 /// Number `i` of a stream of random numbers below `bound`, the same in every engine.
@@ -95,6 +98,13 @@ fn prepare(ctx: Context, arguments: &Arguments) -> Result<Job> {
     };
     let (rows, million) = (scaled(50_000_000), scaled(1_000_000));
     Ok(match arguments.workload {
+        Workload::Wordcount if arguments.plain_strings => Box::new(move || {
+            let lines = ctx.text_file(dir.join("words.txt"));
+            let words =
+                lines.flat_map(|line| Vec::from_iter(line.split_whitespace().map(String::from)));
+            let counts = words.map(|word| (word, 1)).reduce_by_key(|a, b| a + b);
+            digest(&counts.map(|(word, count)| (word.len() as u64, count)))
+        }),
         Workload::Wordcount => Box::new(move || {
             let words = ctx.text_file(dir.join("words.txt")).flat_map_into(|line, out| {
                 out.extend(
