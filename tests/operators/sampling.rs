@@ -135,6 +135,14 @@ fn copies_with_replacement_are_poisson() -> Result<()> {
 }
 
 #[test]
+fn take_sample_fails_if_rows_vanish_after_they_were_counted() {
+    let (ctx, seen) = (engine(), std::sync::atomic::AtomicU64::new(0));
+    let once = move |_: &u64| seen.fetch_add(1, std::sync::atomic::Ordering::Relaxed) < 10;
+    let error = ctx.range_in(1, 0..10).filter(once).take_sample(false, 3, 1).unwrap_err();
+    assert!(error.to_string().contains("has changed since"), "{error}");
+}
+
+#[test]
 fn take_sample_favours_no_row_and_no_place() -> Result<()> {
     const DRAWS: u64 = 600;
     let ctx = engine();

@@ -51,14 +51,15 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
             combine(rows.into(), move |a, b| f(a, b), &task.output_workspace()).into_vec()
         })?;
         Origin::here("reduce_by_key_locally").on_driver(|| {
-            let mut all = HashMap::new();
-            for (key, mut value) in parts.into_iter().flatten() {
-                if let Some(earlier) = all.remove(&key) {
-                    value = f(earlier, value);
-                }
-                all.insert(key, value);
+            // Merged under a fast hash, so that each key meets std's only once.
+            let mut all = foldhash::HashMap::<K, Option<V>>::default();
+            all.reserve(parts.iter().map(Vec::len).max().unwrap_or(0));
+            for (key, value) in parts.into_iter().flatten() {
+                let slot = all.entry(key).or_default();
+                *slot = slot.take().into_iter().chain([value]).reduce(&f.0);
             }
-            all
+            let merged = |(key, value): (K, Option<V>)| (key, value.expect("each key has a value"));
+            all.into_iter().map(merged).collect()
         })
     }
 

@@ -1,12 +1,13 @@
-//! Random samples of an exact size. A job counts the rows, the driver draws how many come from
-//! each partition, and the partition draws which.
+//! Random samples of an exact size. A job counts the rows, and the driver then draws how many come
+//! from each partition.
 
 use fastrand::Rng;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use rdd_shuffle::Paced;
 use serde::{Deserialize, Serialize};
 
 use super::sample::{NO_FRACTION, checked_fractions, open_unit, random, repeat_each};
-use crate::{BoxError, Data, Error, Key, Operator, Rdd, Result, Rows};
+use crate::{Batches, BoxError, Data, Error, Key, Operator, Rdd, Result, Rows};
 
 /// Some rows, and how many picks are to fall among them.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -16,7 +17,7 @@ struct Quota {
     with_replacement: bool,
 }
 
-const INPUT_CHANGED: &str = "the input has more rows than when it was counted";
+const INPUT_CHANGED: &str = "the input has changed since its rows were counted";
 
 impl Quota {
     /// Splits off the first `rows`, with the picks that fall on them.
@@ -45,11 +46,36 @@ impl Quota {
         (self.rows, self.picks) = (left, self.picks - picks);
         Some(Self { rows, picks, ..*self })
     }
+}
 
-    #[inline(always)]
-    fn copies_of_next(&mut self, rng: &mut Rng) -> Result<u64, BoxError> {
-        Ok(self.take(1, rng).ok_or(INPUT_CHANGED)?.picks)
+/// Random numbers below `rows`, ascending.
+fn draw_places(rows: u64, count: u64, with_replacement: bool, rng: &mut Rng) -> Vec<u64> {
+    let mut places: Vec<u64> = if with_replacement && rows > 0 {
+        (0..count).map(|_| rng.u64(..rows)).collect()
+    } else {
+        // Floyd's algorithm, which takes one draw for each place.
+        let mut taken = HashSet::default();
+        for last in rows.saturating_sub(count)..rows {
+            if !taken.insert(rng.u64(..=last)) {
+                taken.insert(last);
+            }
+        }
+        taken.into_iter().collect()
+    };
+    places.sort_unstable();
+    places
+}
+
+fn rows_at<T: Data>(places: &[u64], rows: Batches<T>) -> Result<Vec<T>, BoxError> {
+    let (mut rows, mut buffer) = (Paced::new(rows), Vec::new());
+    let (mut picked, mut start) = (Vec::with_capacity(places.len()), 0);
+    while picked.len() < places.len() {
+        let batch = rows.lend(&mut buffer)?.ok_or(INPUT_CHANGED)?;
+        let inside = places[picked.len()..].iter().map_while(|at| batch.get((at - start) as usize));
+        picked.extend(inside.cloned());
+        start += batch.len() as u64;
     }
+    Ok(picked)
 }
 
 impl<T: 'static> Rdd<T> {
@@ -69,16 +95,17 @@ impl<T: 'static> Rdd<T> {
         let _operator = Operator::enter("take_sample");
         let counts = self.count_each(0..self.num_partitions())?;
         let (rows, mut rng) = (counts.iter().sum(), random(seed, "driver"));
-        let picks =
-            if with_replacement && rows > 0 { count as u64 } else { (count as u64).min(rows) };
-        let mut all = Quota { rows, picks, with_replacement };
-        let quotas: Vec<Quota> =
-            counts.iter().filter_map(|&rows| all.take(rows, &mut rng)).collect();
-        let wanted: Vec<usize> = (0..quotas.len()).filter(|&at| quotas[at].picks > 0).collect();
-        let picked = self.run_on(wanted, (quotas, seed), |(quotas, seed), rows, task| {
-            let (mut quota, mut rng) = (quotas[task.partition()], random(*seed, task.partition()));
-            repeat_each(rows, quota.with_replacement, move |_| quota.copies_of_next(&mut rng))
-                .into_vec()
+        let mut drawn = &draw_places(rows, count as u64, with_replacement, &mut rng)[..];
+        let (mut places, mut start) = (Vec::<Vec<u64>>::new(), 0);
+        for rows in counts {
+            let own;
+            (own, drawn) = drawn.split_at(drawn.partition_point(|&place| place < start + rows));
+            places.push(own.iter().map(|place| place - start).collect());
+            start += rows;
+        }
+        let wanted: Vec<usize> = (0..places.len()).filter(|&at| !places[at].is_empty()).collect();
+        let picked = self.run_on(wanted, places, |places, rows, task| {
+            rows_at(&places[task.partition()], rows)
         })?;
         let mut picked: Vec<T> = picked.into_iter().flatten().collect();
         rng.shuffle(&mut picked);
@@ -138,7 +165,7 @@ impl<K: 'static, V: Clone + 'static> Rdd<(K, V)> {
                 let with_replacement = quotas.iter().any(|quota| quota.with_replacement);
                 Ok(repeat_each(rows, with_replacement, move |(key, _)| {
                     let quota = &mut quotas[*arguments.0.get(key).ok_or(NO_FRACTION)?];
-                    quota.copies_of_next(&mut rng)
+                    Ok(quota.take(1, &mut rng).ok_or(INPUT_CHANGED)?.picks)
                 }))
             }))
         })
