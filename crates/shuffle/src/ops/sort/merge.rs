@@ -1,12 +1,13 @@
 //! Merges sorted runs, a bounded number at a time.
 
 use std::cell::{Cell, RefCell};
+use std::hint::select_unpredictable;
 use std::rc::Rc;
 use std::vec;
 
 use super::Order;
 use crate::stored::StoredRows;
-use crate::{Batches, BoxError, Data, Emitter, Paced, Workspace};
+use crate::{BATCH_ROWS, Batches, BoxError, Data, Paced, Workspace};
 
 /// About what one open run holds: a mapped window, a frame and two batches.
 const OPEN_RUN_BYTES: usize = 768 << 10;
@@ -84,18 +85,23 @@ fn merge_tree<T: Data, O: Order<T>>(
 
 /// Merges up to `max` rows, until either side is used up.
 fn interleave<T: 'static>(
-    sides: [&mut vec::IntoIter<T>; 2],
+    [earlier, later]: [&mut vec::IntoIter<T>; 2],
     order: &impl Order<T>,
     out: &mut Vec<T>,
     max: usize,
 ) {
-    let mut out = Emitter::new(out);
-    for _ in 0..max {
-        let ([a, ..], [b, ..]) = (sides[0].as_slice(), sides[1].as_slice()) else { break };
-        // An index, since a branch would be mispredicted half of the time.
-        let side = usize::from(order.compare(a, b).is_gt());
-        out.extend(sides[side].next());
+    // Choosing first and moving afterwards leaves no branch to mispredict, and no wait for a store.
+    let (a, b) = (earlier.as_slice(), later.as_slice());
+    let (mut from_a, mut from_b, mut sides) = (0, 0, [false; BATCH_ROWS]);
+    for side in sides.iter_mut().take(max) {
+        let (Some(a), Some(b)) = (a.get(from_a), b.get(from_b)) else { break };
+        *side = order.compare(a, b).is_gt();
+        (from_a, from_b) = (from_a + usize::from(!*side), from_b + usize::from(*side));
     }
+    out.extend(sides[..from_a + from_b].iter().map(|&is_later| {
+        let side = select_unpredictable(is_later, &mut *later, &mut *earlier);
+        side.next().expect("the row was just seen")
+    }));
 }
 
 struct Lookahead<T> {

@@ -13,7 +13,7 @@ use rdd_partitioner::Direction;
 use crate::batches::Paced;
 use crate::pieces::Worklist;
 use crate::stored::StoredRows;
-use crate::{Batches, Data, Pieces, Workspace};
+use crate::{Batches, Data, Pieces, Workspace, prefetch};
 use merge::Run;
 use prefix::Prefixer;
 
@@ -22,6 +22,8 @@ use prefix::Prefixer;
 const TRIAL_BYTES: usize = 4 << 20;
 /// Past this, sorting misses the cache so often that merging runs is quicker.
 const LARGEST_RUN: usize = 16 << 20;
+/// Sorted rows are fetched from all over, so each is asked for this many rows before its turn.
+const GATHER_AHEAD: usize = 24;
 
 /// An order of rows. Any `Fn(&T, &T) -> Ordering` is one.
 pub trait Order<T: 'static>: 'static {
@@ -73,15 +75,34 @@ impl<K: Ord + Clone + 'static, V: Clone + 'static> Order<(K, V)> for ByKey {
         for ties in words.chunk_by_mut(|a, b| a ^ b <= number_mask).filter(|ties| ties.len() > 1) {
             ties.sort_by(|&a, &b| self.compare(&rows[number(a)], &rows[number(b)]));
         }
+        words.iter_mut().for_each(|word| *word &= number_mask);
         if !needs_drop::<(K, V)>() {
-            return Batches::from_rows(
-                words.into_iter().map(move |word| rows[number(word)].clone()),
-            );
+            return gather(rows, words, |row| row.clone());
         }
-        let mut rows: Vec<_> = rows.into_iter().map(Some).collect();
-        let take = move |word| rows[number(word)].take().expect("each row has one word");
-        Batches::from_rows(words.into_iter().map(take))
+        let rows = rows.into_iter().map(Some).collect();
+        gather(rows, words, |row| row.take().expect("each row has one word"))
     }
+}
+
+/// What `take` makes of the rows with these numbers.
+fn gather<R: 'static, T: 'static>(
+    mut rows: Vec<R>,
+    numbers: Vec<u64>,
+    take: impl Fn(&mut R) -> T + 'static,
+) -> Batches<T> {
+    let mut start = 0;
+    Batches::from_fn(move |out, max| {
+        let (rows, unread) = (&mut rows[..], &numbers[start..]);
+        let count = max.min(unread.len());
+        out.extend(unread[..count].iter().enumerate().map(|(at, &number)| {
+            if let Some(&later) = unread.get(at + GATHER_AHEAD) {
+                prefetch::beyond(rows.as_ptr(), later as usize * size_of::<R>());
+            }
+            take(&mut rows[number as usize])
+        }));
+        start += count;
+        Ok(!unread.is_empty())
+    })
 }
 
 /// Sorts each piece in turn. So the result is wholly sorted if there is one bucket, or if the
