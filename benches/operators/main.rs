@@ -1,5 +1,5 @@
 //! Times each operator beside plain code on rayon and hashbrown, with the system allocator, and
-//! lists the cases from our worst ratio to our best. `docs/performance.md` explains how to run it.
+//! lists the cases from our worst ratio to our best. `docs/operator-speed.md` explains how to run it.
 
 mod actions;
 mod digest;
