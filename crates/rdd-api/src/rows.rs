@@ -1,3 +1,4 @@
+use std::mem::take;
 use std::vec;
 
 use rdd_shuffle::Group;
@@ -10,6 +11,12 @@ use crate::{BATCH_ROWS, Batches, TaskContext};
 /// task fails with the input's error.
 pub struct Rows<T> {
     batch: vec::IntoIter<T>,
+    /// Boxed, so that no call sees the address of `batch`, which can then stay in registers.
+    later: Option<Box<Later<T>>>,
+}
+
+/// The rows after the current batch.
+struct Later<T> {
     input: Batches<T>,
     /// Starts small, since the reader may want only a few rows.
     max: usize,
@@ -18,56 +25,64 @@ pub struct Rows<T> {
 
 impl<T: 'static> Rows<T> {
     pub(crate) fn new(input: Batches<T>, task: &TaskContext) -> Self {
-        Self { batch: vec::IntoIter::default(), input, max: 16, task: task.clone() }
+        let later = Later { input, max: 16, task: task.clone() };
+        Self { batch: vec::IntoIter::default(), later: Some(Box::new(later)) }
     }
 
     pub(crate) fn of_group(values: Group<T>, task: &TaskContext) -> Self {
         match values {
-            Group::Loaded(values) => {
-                Self { batch: values.into_iter(), ..Self::new(Batches::empty(), task) }
-            }
+            Group::Loaded(values) => Self { batch: values.into_iter(), later: None },
             Group::Streamed(values) => Self::new(values, task),
         }
     }
 
+    /// Returns whether any rows are left.
+    #[inline(always)]
+    fn refill(&mut self) -> bool {
+        if self.batch.len() == 0
+            && let Some(later) = &mut self.later
+        {
+            self.batch = later.next_batch(take(&mut self.batch));
+        }
+        self.batch.len() > 0
+    }
+}
+
+impl<T: 'static> Later<T> {
+    /// The next rows, in the buffer of the used-up `batch`. None, if the input has ended.
     #[cold]
     #[inline(never)]
-    fn refill(&mut self) -> bool {
-        while self.batch.len() == 0 {
-            match self.input.refill(&mut self.batch, self.max) {
+    fn next_batch(&mut self, mut batch: vec::IntoIter<T>) -> vec::IntoIter<T> {
+        while batch.len() == 0 {
+            match self.input.refill(&mut batch, self.max) {
                 Ok(true) => self.max = BATCH_ROWS.min(self.max * 2),
-                Ok(false) => return false,
+                Ok(false) => break,
                 Err(error) => {
                     self.input = Batches::empty();
                     self.task.abort(error);
-                    return false;
                 }
             }
         }
-        true
+        batch
     }
 }
 
 impl<T: 'static> Iterator for Rows<T> {
     type Item = T;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<T> {
-        if self.batch.len() == 0 {
-            self.refill();
-        }
+        self.refill();
         self.batch.next()
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        (self.batch.len(), None)
+        (self.batch.len(), self.later.is_none().then_some(self.batch.len()))
     }
 
     fn fold<B, F: FnMut(B, T) -> B>(mut self, mut folded: B, mut f: F) -> B {
         while self.refill() {
-            let mut batch = std::mem::take(&mut self.batch);
-            folded = batch.by_ref().fold(folded, &mut f);
-            self.batch = batch;
+            folded = self.batch.by_ref().fold(folded, &mut f);
         }
         folded
     }

@@ -1,4 +1,4 @@
-use std::rc::Rc;
+use std::vec;
 
 use rdd_shuffle::Paced;
 use serde::{Deserialize, Serialize};
@@ -30,11 +30,7 @@ impl<T: Clone + 'static, U: Data> Compute for Cartesian<T, U> {
             if part.is_empty() {
                 return Ok(None);
             }
-            let part = Rc::new(part);
-            Ok(Some(left.open(partition / width, &task)?.flat_map(move |row| {
-                let part = part.clone();
-                Ok((0..part.len()).map(move |at| (row.clone(), part[at].clone())))
-            })))
+            Ok(Some(pairs(left.open(partition / width, &task)?, part)))
         }))
     }
 
@@ -50,4 +46,25 @@ impl<T: Clone + 'static, U: Data> Compute for Cartesian<T, U> {
     fn recipe(&self) -> Option<Recipe<'_>> {
         Some(Recipe::of(self))
     }
+}
+
+/// Each row of `left` with each of `right`.
+fn pairs<T: Clone + 'static, U: Data>(mut left: Batches<T>, right: Vec<U>) -> Batches<(T, U)> {
+    // The first row of `batch` has met this many of `right`.
+    let (mut batch, mut met) = (vec::IntoIter::default(), 0);
+    Batches::from_fn(move |out, max| {
+        let (more, mut room) = (left.refill(&mut batch, max)?, max);
+        while room > 0
+            && let Some(row) = batch.as_slice().first()
+        {
+            let others = &right[met..right.len().min(met + room)];
+            out.extend(others.iter().map(|other| (row.clone(), other.clone())));
+            (met, room) = (met + others.len(), room - others.len());
+            if met == right.len() {
+                batch.next();
+                met = 0;
+            }
+        }
+        Ok(more)
+    })
 }

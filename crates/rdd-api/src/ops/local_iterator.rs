@@ -1,4 +1,5 @@
-use std::collections::VecDeque;
+use std::mem::take;
+use std::vec;
 
 use crate::run::TaskSpec;
 use crate::shared::Updates;
@@ -11,11 +12,16 @@ const MOST_LOSSES: usize = 4;
 
 /// The rows of an RDD, one at a time. See [`Rdd::to_local_iterator`].
 pub struct LocalIterator<T: 'static> {
+    batch: vec::IntoIter<T>,
+    /// Boxed, so that no call sees the address of `batch`, which can then stay in registers.
+    reader: Box<Reader<T>>,
+}
+
+struct Reader<T: 'static> {
     rdd: Rdd<T>,
     origin: Origin,
     next_partition: usize,
     open: Option<OpenPartition<T>>,
-    batch: VecDeque<T>,
     has_failed: bool,
 }
 
@@ -51,37 +57,29 @@ impl<T: 'static> Rdd<T> {
     {
         let _operator = Operator::enter("to_local_iterator");
         let (rdd, origin) = (self.clone(), Origin::here("to_local_iterator"));
-        LocalIterator {
-            rdd,
-            origin,
-            next_partition: 0,
-            open: None,
-            batch: VecDeque::new(),
-            has_failed: false,
-        }
+        let reader = Reader { rdd, origin, next_partition: 0, open: None, has_failed: false };
+        LocalIterator { batch: vec::IntoIter::default(), reader: Box::new(reader) }
     }
 }
 
-impl<T: Data> LocalIterator<T> {
+impl<T: Data> Reader<T> {
+    /// The next rows, in the buffer of the used-up `batch`. None, if the RDD has ended.
     #[cold]
-    fn refill(&mut self) -> Result<()> {
-        while self.batch.is_empty() && !self.has_failed {
-            let more = self.advance().inspect_err(|_| {
-                (self.has_failed, self.open) = (true, None);
-                self.batch.clear();
-            })?;
-            if !more {
+    fn next_batch(&mut self, mut batch: vec::IntoIter<T>) -> Result<vec::IntoIter<T>> {
+        while batch.len() == 0 && !self.has_failed {
+            let more = self.advance(&mut batch);
+            if !more.inspect_err(|_| (self.has_failed, self.open) = (true, None))? {
                 break;
             }
         }
-        Ok(())
+        Ok(batch)
     }
 
     /// Does some work towards the next batch. Returns whether there may be more.
-    fn advance(&mut self) -> Result<bool> {
+    fn advance(&mut self, batch: &mut vec::IntoIter<T>) -> Result<bool> {
         let _operator = Operator::resume(&self.origin);
-        let Some(open) = &mut self.open else { return self.open_next() };
-        let (more, updates) = Updates::gather(|| open.fill(&self.rdd, &mut self.batch));
+        let Some(open) = &mut self.open else { return self.open_next(batch) };
+        let (more, updates) = Updates::gather(|| open.fill(&self.rdd, batch));
         open.updates.absorb(updates);
         match more {
             Ok(true) => {}
@@ -90,7 +88,6 @@ impl<T: Data> LocalIterator<T> {
             }
             Err(Error::Lost { .. }) if open.losses < MOST_LOSSES => {
                 // A job over the partition meets the same loss, and the scheduler mends it.
-                self.batch.clear();
                 *open = OpenPartition {
                     to_skip: open.delivered,
                     delivered: open.delivered,
@@ -111,7 +108,7 @@ impl<T: Data> LocalIterator<T> {
         Ok(true)
     }
 
-    fn open_next(&mut self) -> Result<bool> {
+    fn open_next(&mut self, batch: &mut vec::IntoIter<T>) -> Result<bool> {
         self.rdd.check_can_run()?;
         let index = self.next_partition;
         if index == self.rdd.num_partitions() {
@@ -119,9 +116,8 @@ impl<T: Data> LocalIterator<T> {
         }
         self.next_partition += 1;
         if self.rdd.context().scheduler().ships_tasks() {
-            self.batch.extend(
-                self.rdd.run_on([index], (), |(), rows, _| rows.into_vec())?.into_iter().flatten(),
-            );
+            let mut parts = self.rdd.run_on([index], (), |(), rows, _| rows.into_vec())?;
+            *batch = parts.remove(0).into_iter();
         } else {
             // A job with no tasks of its own still runs the shuffles that they would need.
             self.rdd.count_each([])?;
@@ -146,17 +142,17 @@ impl<T: 'static> OpenPartition<T> {
         }
     }
 
-    fn fill(&mut self, rdd: &Rdd<T>, batch: &mut VecDeque<T>) -> Result<bool> {
+    fn fill(&mut self, rdd: &Rdd<T>, batch: &mut vec::IntoIter<T>) -> Result<bool> {
         let rows = match &mut self.rows {
             Some(rows) => rows,
             None => self.rows.insert(rdd.open(self.index, &self.task)?),
         };
         let max = (self.delivered as usize).clamp(16, BATCH_ROWS);
         let more = rows
-            .fill_queue(batch, max)
+            .refill(batch, max)
             .map_err(|error| Error::of(rdd.origin(), Some(self.index), error))?;
         let skipped = self.to_skip.min(batch.len() as u64);
-        batch.drain(..skipped as usize);
+        batch.take(skipped as usize).for_each(drop);
         self.to_skip -= skipped;
         self.delivered += batch.len() as u64;
         Ok(more)
@@ -168,11 +164,12 @@ impl<T: Data> Iterator for LocalIterator<T> {
 
     #[inline]
     fn next(&mut self) -> Option<Result<T>> {
-        if self.batch.is_empty()
-            && let Err(error) = self.refill()
-        {
-            return Some(Err(error));
+        if self.batch.len() == 0 {
+            match self.reader.next_batch(take(&mut self.batch)) {
+                Ok(batch) => self.batch = batch,
+                Err(error) => return Some(Err(error)),
+            }
         }
-        self.batch.pop_front().map(Ok)
+        self.batch.next().map(Ok)
     }
 }

@@ -88,9 +88,11 @@ impl<T: 'static> Rdd<T> {
                 |arguments, rows, at| {
                     let (with_replacement, fraction, seed) = *arguments;
                     let mut rng = random(seed, at.index);
-                    Ok(repeat_each(rows, with_replacement, move |_| {
-                        Ok(copies(&mut rng, with_replacement, fraction))
-                    }))
+                    Ok(if with_replacement {
+                        repeat_each(rows, true, move |_| Ok(poisson(&mut rng, fraction)))
+                    } else {
+                        rows.filter(move |_| rng.f64() < fraction)
+                    })
                 },
             ))
         })

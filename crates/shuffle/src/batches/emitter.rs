@@ -4,19 +4,22 @@ const SMALL_ROW_BYTES: usize = 32;
 
 /// Takes the rows that a closure makes, and appends them to a batch.
 //
-// A loop of `Vec::push` stores the length and loads it again for each row. This keeps the length in
-// a register, and gives it to the vector at the end.
+// A loop of `Vec::push` stores the length for each row, and loads it again with the address and the
+// capacity. This keeps all three in registers, and gives the length to the vector at the end.
 pub struct Emitter<'a, T> {
     rows: &'a mut Vec<T>,
     /// The rows that are written: no fewer than the vector knows of, and within its capacity.
     len: usize,
+    /// Those of `rows`, since it last grew.
+    start: *mut T,
+    capacity: usize,
 }
 
 #[allow(unsafe_code)]
 impl<'a, T> Emitter<'a, T> {
     #[inline(always)]
     pub(crate) fn new(rows: &'a mut Vec<T>) -> Self {
-        Self { len: rows.len(), rows }
+        Self { len: rows.len(), start: rows.as_mut_ptr(), capacity: rows.capacity(), rows }
     }
 
     /// Emits one row.
@@ -29,9 +32,7 @@ impl<'a, T> Emitter<'a, T> {
     /// Emits several rows.
     #[inline(always)]
     pub fn extend(&mut self, rows: impl IntoIterator<Item = T>) {
-        for row in rows {
-            self.push(row);
-        }
+        rows.into_iter().for_each(|row| self.push(row));
     }
 
     #[inline(always)]
@@ -51,12 +52,13 @@ impl<'a, T> Emitter<'a, T> {
 
     #[inline(always)]
     fn write_next(&mut self, row: T) {
-        if self.len == self.rows.capacity() {
+        if self.len == self.capacity {
             self.settle();
             self.rows.reserve(1);
+            (self.start, self.capacity) = (self.rows.as_mut_ptr(), self.rows.capacity());
         }
         // SAFETY: `len` is below the capacity, and no row that counts lies there.
-        unsafe { self.rows.as_mut_ptr().add(self.len).write(row) }
+        unsafe { self.start.add(self.len).write(row) }
     }
 
     #[inline(always)]

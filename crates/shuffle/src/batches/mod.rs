@@ -1,7 +1,6 @@
 mod emitter;
 mod paced;
 
-use std::collections::VecDeque;
 use std::mem::take;
 use std::vec;
 
@@ -64,10 +63,11 @@ impl<T: 'static> Batches<T> {
 
     /// The rows of an iterator.
     pub fn from_rows(rows: impl IntoIterator<Item = T, IntoIter: 'static>) -> Self {
-        let mut rows = rows.into_iter().fuse();
+        let mut unread = Some(rows.into_iter());
         Self::from_fn(move |out, max| {
             let before = out.len();
-            Emitter::new(out).extend(rows.by_ref().take(max));
+            unread =
+                unread.take().and_then(|rows| append_up_to(before + max, rows, &mut Emitter::new(out)));
             Ok(out.len() > before)
         })
     }
@@ -108,14 +108,6 @@ impl<T: 'static> Batches<T> {
         }
         self.source = None;
         Ok(false)
-    }
-
-    /// [`fill`](Self::fill), for a reader that keeps its rows in a queue.
-    pub fn fill_queue(&mut self, queue: &mut VecDeque<T>, max: usize) -> Result<bool, BoxError> {
-        let mut rows = Vec::from(take(queue));
-        let more = self.fill(&mut rows, max);
-        *queue = rows.into();
-        more
     }
 
     /// For a reader that takes rows one at a time: replaces `batch` with the next if it is used up.
@@ -256,7 +248,7 @@ impl<T: 'static> Batches<T> {
     }
 }
 
-/// Gives `rows` back if they fill the batch up to `end`.
+/// Gives `rows` back if they fill the batch up to `end`. Owning them keeps their state in registers.
 #[inline(always)]
 fn append_up_to<I: Iterator>(end: usize, mut rows: I, out: &mut Emitter<'_, I::Item>) -> Option<I> {
     while out.len() < end {

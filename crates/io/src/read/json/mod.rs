@@ -69,10 +69,10 @@ impl Objects {
 
     fn parse_loosely<T: DeserializeOwned>(&mut self, line: &str) -> Result<T, String> {
         let object: Object = serde_json::from_str(line).map_err(explain(line))?;
-        let names = object.names();
         let (_, layout) = match &mut self.last {
-            Some(last) if last.0 == names => last,
+            Some(last) if last.0.iter().eq(object.names()) => last,
             last => {
+                let names: Vec<_> = object.names().collect();
                 let layout = Layout::new(&self.wanted, &names, &self.folders)?;
                 last.insert((names.into_iter().map(str::to_owned).collect(), layout))
             }
@@ -120,8 +120,8 @@ fn without_position(error: &serde_json::Error) -> String {
 struct Object<'a>(Vec<(Name<'a>, &'a RawValue)>);
 
 impl Object<'_> {
-    fn names(&self) -> Vec<&str> {
-        self.0.iter().map(|(Name(name), _)| name.as_ref()).collect()
+    fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(Name(name), _)| name.as_ref())
     }
 }
 
