@@ -191,11 +191,11 @@ impl MemoryBudget {
         Ok(Extent::of_page(idle.or_else(take_idle), reservation))
     }
 
-    /// Keeps a page that is about to give up its reservation, while idle pages fill under a quarter
-    /// of the pool.
+    /// Keeps a page that is about to give up its reservation, while there are fewer idle pages than
+    /// two spills free, or than fill a quarter of the pool.
     pub(crate) fn keep_idle(&self, page: MmapRaw) {
         let mut idle = self.0.idle_pages.lock();
-        if idle.len() * PAGE_BYTES < self.pool() / 4 {
+        if idle.len() * PAGE_BYTES < (self.pool() / 4).max(2 * self.spill_bytes()) {
             idle.push(page);
         }
     }

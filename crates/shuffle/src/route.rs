@@ -31,7 +31,8 @@ pub fn by_key<K: Hash + 'static, V>(
                 let partitioner = format!("{partitioner:?}");
                 return Err(Error::PartitionOutOfRange { partitioner, partition, partitions });
             }
-            *bucket = partition * layout.buckets_each() + spread(key, 0, layout.buckets_each());
+            let each = layout.buckets_each();
+            *bucket = partition * each + bucket_of(round_hash(key, 0), each);
         }
         Ok(())
     }
@@ -49,9 +50,13 @@ pub fn round_robin<T>(
     }
 }
 
-/// One of `buckets`, by a hash that is independent of the hash partitioner's and of other rounds'.
-#[inline]
-pub(crate) fn spread<K: Hash>(key: &K, round: u64, buckets: usize) -> usize {
-    let hash = FixedState::with_seed(round + 1).hash_one(key);
+/// A hash that is independent of the hash partitioner's and of other rounds'.
+#[inline(always)]
+pub(crate) fn round_hash<K: Hash>(key: &K, round: u64) -> u64 {
+    FixedState::with_seed(round + 1).hash_one(key)
+}
+
+#[inline(always)]
+pub(crate) fn bucket_of(hash: u64, buckets: usize) -> usize {
     ((u128::from(hash) * buckets as u128) >> 64) as usize
 }

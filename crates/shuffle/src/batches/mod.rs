@@ -66,8 +66,9 @@ impl<T: 'static> Batches<T> {
         let mut unread = Some(rows.into_iter());
         Self::from_fn(move |out, max| {
             let before = out.len();
-            unread =
-                unread.take().and_then(|rows| append_up_to(before + max, rows, &mut Emitter::new(out)));
+            unread = unread
+                .take()
+                .and_then(|rows| append_up_to(before + max, rows, &mut Emitter::new(out)));
             Ok(out.len() > before)
         })
     }

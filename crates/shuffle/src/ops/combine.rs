@@ -1,5 +1,6 @@
 //! Reduces the values of each key to one.
 
+use std::mem::needs_drop;
 use std::sync::Arc;
 
 use super::piece_memory;
@@ -141,11 +142,14 @@ impl<K: Key, V: Data, A: Aggregator<V>> EarlyCombine<K, V, A> {
         Ok(if rows >= TRIAL_ROWS { fresh_trial } else { Phase::Full { rows, misses } })
     }
 
-    /// Whether the repeats in a sample show that under a third of the rows would hit a full table.
-    /// Having almost none shows nothing, since the keys may come in a cycle.
+    /// Whether the repeats in a sample show too many keys for a full table to pay. Having almost
+    /// none shows nothing, since the keys may come in a cycle.
     fn has_too_many_keys(&self) -> bool {
+        // A small plain row is shuffled in the time that it takes to miss a large table.
+        let is_cheap = !needs_drop::<(K, A::Combined)>() && size_of::<(K, A::Combined)>() <= 32;
+        let most_tables_of_keys = if is_cheap { 1 } else { 3 };
         let repeats = self.table.rows() - self.table.len();
-        repeats >= 8 && 3 * (2 * SAMPLE_FRACTION * repeats) < self.table.rows()
+        repeats >= 8 && most_tables_of_keys * 2 * SAMPLE_FRACTION * repeats < self.table.rows()
     }
 
     fn step_aside(&mut self) -> Phase {

@@ -2,8 +2,7 @@
 
 use hashbrown::HashTable;
 
-use super::table_hash;
-use crate::route::spread;
+use crate::route::{bucket_of, round_hash};
 use crate::stored::StoredRows;
 use crate::{Batches, BoxError, Data, Key, Pieces, Workspace};
 
@@ -39,15 +38,20 @@ impl<K: Key> Splitter<K> {
         Ok(Pieces::stored(stored, 0..buckets, workspace)?)
     }
 
+    #[inline(always)]
     fn bucket(&mut self, key: &K) -> usize {
-        let (hash, taken) = (table_hash(key), self.first_keys.len());
-        if let Some((_, bucket)) = self.first_keys.find(hash, |entry| entry.0 == *key) {
-            *bucket
-        } else if taken < ONE_KEY_BUCKETS {
-            self.first_keys.insert_unique(hash, (key.clone(), taken), |entry| table_hash(&entry.0));
-            taken
-        } else {
-            ONE_KEY_BUCKETS + spread(key, self.round, HASHED_BUCKETS)
+        let hash = round_hash(key, self.round);
+        match self.first_keys.find(hash, |entry| entry.0 == *key) {
+            Some(&(_, bucket)) => bucket,
+            None if self.first_keys.len() < ONE_KEY_BUCKETS => self.set_apart(key, hash),
+            None => ONE_KEY_BUCKETS + bucket_of(hash, HASHED_BUCKETS),
         }
+    }
+
+    #[cold]
+    fn set_apart(&mut self, key: &K, hash: u64) -> usize {
+        let (bucket, round) = (self.first_keys.len(), self.round);
+        self.first_keys.insert_unique(hash, (key.clone(), bucket), |it| round_hash(&it.0, round));
+        bucket
     }
 }

@@ -14,6 +14,7 @@ use crate::{Batches, BoxError, Data, Key, prefetch};
 
 /// A table that is larger than this misses a core's own cache most of the time.
 const CACHE_BYTES: usize = 2 << 20;
+const SMALL_TABLE_BYTES: usize = 160 << 10;
 /// How far ahead of the loop its rows are loaded.
 const READ_AHEAD_BYTES: usize = 4 << 10;
 
@@ -87,7 +88,12 @@ impl<K: Key, C: Data> CombineTable<K, C> {
         let passed_before = passed(&overflow);
         let mut on_miss = |entries: &mut HashTable<(K, C)>, hash, key, value| match &mut overflow {
             Some(overflow) => overflow.push((key, create(value))),
-            None => drop(entries.insert_unique(hash, (key, create(value)), |e| table_hash(&e.0))),
+            None => {
+                if entries.len() == entries.capacity() {
+                    grow(entries);
+                }
+                entries.insert_unique(hash, (key, create(value)), |entry| table_hash(&entry.0));
+            }
         };
         let misses_cache = self.entries.allocation_size() > CACHE_BYTES;
         let count = if needs_drop::<(K, V)>() || misses_cache {
@@ -143,6 +149,14 @@ impl<K: Key, C: Data> CombineTable<K, C> {
         (self.rows, self.measured_heap, self.measured_rows) = (0, 0, 0);
         self.entries.drain().collect()
     }
+}
+
+/// Moving an entry costs more than making it, so a small table grows fourfold.
+#[cold]
+fn grow<K: Key, C>(entries: &mut HashTable<(K, C)>) {
+    let is_small = entries.allocation_size() <= SMALL_TABLE_BYTES;
+    let more = if is_small { 3 * entries.len().max(9) } else { 1 };
+    entries.reserve(more, |entry| table_hash(&entry.0));
 }
 
 type Found<'a, T> = Result<OccupiedEntry<'a, T>, AbsentEntry<'a, T>>;

@@ -15,33 +15,71 @@ pub struct Record {
 
 const HEADER_BYTES: usize = 3 * size_of::<u32>();
 
+/// A frame ends with its size before compression, or with 0 if it is stored as it is.
+type Trailer = [u8; size_of::<u64>()];
+/// Where lz4 has not saved an eighth of a frame, this many are stored as they are before it is tried
+/// again. It takes longer to find that out than to write the bytes.
+const FRAMES_BETWEEN_TRIALS: usize = 15;
+
+/// Makes frames, one after another in one buffer.
 #[derive(Default)]
 pub struct FrameBuilder {
-    raw: Vec<u8>,
+    bytes: Vec<u8>,
+    /// Where the open frame starts.
+    start: usize,
     packed: Vec<u8>,
     table: CompressTable,
+    frames_until_trial: usize,
 }
 
 impl FrameBuilder {
+    /// The size of the open frame.
     pub fn len(&self) -> usize {
-        self.raw.len()
+        self.bytes.len() - self.start
     }
 
     pub fn push(&mut self, bucket: usize, run: usize, bytes: &[u8]) {
         for field in [bucket, run, bytes.len()] {
-            self.raw.extend_from_slice(&(field as u32).to_le_bytes());
+            self.bytes.extend_from_slice(&(field as u32).to_le_bytes());
         }
-        self.raw.extend_from_slice(bytes);
+        self.bytes.extend_from_slice(bytes);
     }
 
-    /// The compressed frame. The builder is empty afterwards.
+    /// Ends the open frame, and shows it as it is to be stored.
     pub fn finish(&mut self) -> &[u8] {
-        let room = block::get_maximum_output_size(self.raw.len());
-        self.packed.resize(room.max(self.packed.len()), 0);
-        let len = block::compress_into_with_table(&self.raw, &mut self.packed, &mut self.table)
+        let raw_len = self.len() as u64;
+        let trailer: Trailer = if self.compress() { raw_len } else { 0 }.to_le_bytes();
+        self.bytes.extend_from_slice(&trailer);
+        &self.bytes[std::mem::replace(&mut self.start, self.bytes.len())..]
+    }
+
+    /// The frames that were finished since [`clear`](Self::clear).
+    pub fn finished(&self) -> &[u8] {
+        &self.bytes[..self.start]
+    }
+
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.start = 0;
+    }
+
+    /// Compresses the open frame where that pays, and returns whether it did.
+    fn compress(&mut self) -> bool {
+        if let Some(fewer) = self.frames_until_trial.checked_sub(1) {
+            self.frames_until_trial = fewer;
+            return false;
+        }
+        let raw = &self.bytes[self.start..];
+        self.packed.resize(block::get_maximum_output_size(raw.len()).max(self.packed.len()), 0);
+        let len = block::compress_into_with_table(raw, &mut self.packed, &mut self.table)
             .expect("the output has room for the worst case");
-        self.raw.clear();
-        &self.packed[..len]
+        if len > raw.len() / 8 * 7 {
+            self.frames_until_trial = FRAMES_BETWEEN_TRIALS;
+            return false;
+        }
+        self.bytes.truncate(self.start);
+        self.bytes.extend_from_slice(&self.packed[..len]);
+        true
     }
 }
 
@@ -53,10 +91,18 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub fn load(&mut self, packed: &[u8], raw_len: usize) -> Result<(), block::DecompressError> {
-        self.raw.resize(raw_len, 0);
+    /// `stored` must have passed its checksum.
+    pub fn load(&mut self, stored: &[u8]) -> Result<(), block::DecompressError> {
+        let (body, trailer): (_, &Trailer) = stored.split_last_chunk().expect("a whole frame");
         self.next = 0;
-        block::decompress_into(packed, &mut self.raw).map(drop)
+        match u64::from_le_bytes(*trailer) {
+            0 => body.clone_into(&mut self.raw),
+            raw_len => {
+                self.raw.resize(raw_len as usize, 0);
+                block::decompress_into(body, &mut self.raw)?;
+            }
+        }
+        Ok(())
     }
 
     pub fn next_record(&mut self) -> Option<Record> {
@@ -69,5 +115,31 @@ impl Frame {
 
     pub fn block(&self, record: &Record) -> &[u8] {
         &self.raw[record.bytes.clone()]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn noise_is_stored_as_it_is_and_compression_resumes_after_it() {
+        let (mut rng, mut builder) = (fastrand::Rng::with_seed(1), FrameBuilder::default());
+        let mut frame = Frame::default();
+        let sizes: Vec<usize> = (0..60)
+            .map(|number| {
+                let is_noise = (5..25).contains(&number);
+                let block = Vec::from_iter((0..4000).map(|_| rng.u8(..) * u8::from(is_noise)));
+                builder.push(number, 7, &block);
+                let stored = builder.finish();
+                frame.load(stored).unwrap();
+                let record = frame.next_record().unwrap();
+                assert_eq!((record.bucket, record.run, frame.block(&record)), (number, 7, &*block));
+                assert!(frame.next_record().is_none());
+                stored.len()
+            })
+            .collect();
+        assert!(sizes[5..25].iter().all(|&size| size == 4020));
+        assert!(sizes[..5].iter().chain(&sizes[25 + FRAMES_BETWEEN_TRIALS..]).all(|&it| it < 100));
     }
 }

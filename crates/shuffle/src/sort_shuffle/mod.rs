@@ -7,6 +7,7 @@ mod run;
 mod scratch;
 mod spill_file;
 mod store;
+mod window;
 
 use std::path::Path;
 use std::sync::Arc;

@@ -1,17 +1,15 @@
 //! Runs of several maps, merged into one file in the order of reading. The index stays in memory.
 
-use std::fs::File;
-use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 
-use memmap2::{Mmap, MmapOptions};
 use twox_hash::XxHash3_64;
 
 use super::frame::{Frame, FrameBuilder, Record};
 use super::reader::{Cursor, MergeReader};
 use super::run::{Position, Run, RunId};
 use super::scratch::{Scratch, ScratchFile};
+use super::window::{Window, WindowFault};
 use crate::{BlockReader, Error, MemoryBudget, Reservation, Result};
 
 const FRAME_BYTES: usize = 48 << 10;
@@ -29,11 +27,12 @@ pub struct SpillFile {
     _index_memory: Reservation,
 }
 
+/// Small, since the index grows with the data. A frame starts where the one before it ends.
 struct FrameEntry {
-    first: Position,
-    last_bucket: usize,
-    bytes: Range<u64>,
-    raw_len: usize,
+    first_bucket: u32,
+    first_run: u32,
+    last_bucket: u32,
+    end: u64,
     checksum: u64,
 }
 
@@ -45,30 +44,32 @@ impl SpillFile {
         let mut blocks = MergeReader::new(cursors.map(Cursor::Memory).collect(), usize::MAX);
 
         let (mut file, handle) = scratch.create_file()?;
-        let (mut frames, mut frame, mut unwritten) =
-            (Vec::new(), FrameBuilder::default(), Vec::new());
+        let (mut frames, mut frame) = (Vec::new(), FrameBuilder::default());
+        let place_of = |run: RunId| ids.partition_point(|id| *id < run);
         let mut more = blocks.advance()?;
         while more {
-            let first = blocks.position();
-            let mut last_bucket = first.0;
+            let (first_bucket, first_run) = blocks.position();
+            let mut last_bucket = first_bucket;
             while more && frame.len() < FRAME_BYTES {
                 let (bucket, run) = blocks.position();
                 if bucket != last_bucket && frame.len() >= SHARED_FRAME_BYTES {
                     break;
                 }
-                frame.push(bucket, ids.partition_point(|id| *id < run), blocks.block());
+                frame.push(bucket, place_of(run), blocks.block());
                 last_bucket = bucket;
                 more = blocks.advance()?;
             }
-            let (raw_len, start) = (frame.len(), file.len() + unwritten.len() as u64);
-            let packed = frame.finish();
-            let (bytes, checksum) =
-                (start..start + packed.len() as u64, XxHash3_64::oneshot(packed));
-            frames.push(FrameEntry { first, last_bucket, bytes, raw_len, checksum });
-            unwritten.extend_from_slice(packed);
-            if unwritten.len() >= WRITE_BYTES || !more {
-                file.append(&handle, &unwritten)?;
-                unwritten.clear();
+            let checksum = XxHash3_64::oneshot(frame.finish());
+            frames.push(FrameEntry {
+                first_bucket: first_bucket as u32,
+                first_run: place_of(first_run) as u32,
+                last_bucket: last_bucket as u32,
+                end: file.len() + frame.finished().len() as u64,
+                checksum,
+            });
+            if frame.finished().len() >= WRITE_BYTES || !more {
+                file.append(&handle, frame.finished())?;
+                frame.clear();
             }
         }
         frames.shrink_to_fit();
@@ -90,8 +91,8 @@ impl SpillFile {
         shuffle: Option<u64>,
         window_bytes: u64,
     ) -> Option<FileCursor> {
-        let start = self.frames.partition_point(|frame| frame.last_bucket < buckets.start);
-        let end = self.frames.partition_point(|frame| frame.first.0 < buckets.end);
+        let start = self.frames.partition_point(|it| (it.last_bucket as usize) < buckets.start);
+        let end = self.frames.partition_point(|it| (it.first_bucket as usize) < buckets.end);
         let wanted: Vec<bool> = self.runs.iter().map(wanted).collect();
         (start < end && wanted.contains(&true)).then(|| FileCursor {
             file: self.clone(),
@@ -115,8 +116,8 @@ pub struct FileCursor {
     wanted: Vec<bool>,
     first_bucket: usize,
     unread: Range<usize>,
-    /// A mapped part of the file that holds the next frame, and where it starts.
-    window: Option<(u64, Mmap)>,
+    /// A part of the file that holds the next frame.
+    window: Option<Window>,
     window_bytes: u64,
     frame: Frame,
     record: Option<Record>,
@@ -127,7 +128,9 @@ impl FileCursor {
     pub fn position(&self) -> Option<Position> {
         match &self.record {
             Some(record) => Some((record.bucket, self.file.runs[record.run])),
-            None => self.file.frames[self.unread.clone()].first().map(|frame| frame.first),
+            None => self.file.frames[self.unread.clone()].first().map(|frame| {
+                (frame.first_bucket as usize, self.file.runs[frame.first_run as usize])
+            }),
         }
     }
 
@@ -147,42 +150,27 @@ impl FileCursor {
 
     fn load_frame(&mut self) -> Result<()> {
         let file = self.file.clone();
-        let frames = &file.frames[self.unread.clone()];
-        let FrameEntry { bytes, raw_len, checksum, .. } = &frames[0];
-        let (start, map) = match self.window.take() {
+        let (before, frames) = file.frames[..self.unread.end].split_at(self.unread.start);
+        let bytes = before.last().map_or(0, |frame| frame.end)..frames[0].end;
+        let window = match self.window.take() {
             Some(window) => window,
             None => {
-                let end = frames[frames.len() - 1].bytes.end.min(bytes.start + self.window_bytes);
-                (bytes.start, self.map(bytes.start..end.max(bytes.end))?)
+                let end = frames[frames.len() - 1].end.min(bytes.start + self.window_bytes);
+                let opened = Window::open(&file.file, bytes.start..end.max(bytes.end));
+                opened.map_err(|fault| match fault {
+                    WindowFault::Lost(what) => self.lost(what),
+                    WindowFault::System(error) => file.file.failed(error),
+                })?
             }
         };
-        let packed = &map[(bytes.start - start) as usize..(bytes.end - start) as usize];
-        if XxHash3_64::oneshot(packed) != *checksum || self.frame.load(packed, *raw_len).is_err() {
+        let stored = window.get(bytes).expect("the window holds this frame");
+        if XxHash3_64::oneshot(stored) != frames[0].checksum || self.frame.load(stored).is_err() {
             return Err(self.lost("fails its checksum"));
         }
-        let holds_next =
-            frames.get(1).is_some_and(|next| next.bytes.end <= start + map.len() as u64);
-        self.window = holds_next.then_some((start, map));
+        let holds = |next: &FrameEntry| window.get(frames[0].end..next.end).is_some();
+        self.window = frames.get(1).is_some_and(holds).then_some(window);
         self.unread.start += 1;
         Ok(())
-    }
-
-    /// The file is opened anew for each window, so no descriptor stays open and damage shows here.
-    #[allow(unsafe_code)]
-    fn map(&self, bytes: Range<u64>) -> Result<Mmap> {
-        let scratch = &self.file.file;
-        let file = File::open(scratch.path()).map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => self.lost("is gone"),
-            _ => scratch.failed(error),
-        })?;
-        if file.metadata().map_err(|error| scratch.failed(error))?.len() != scratch.len() {
-            return Err(self.lost("has changed size"));
-        }
-        let mut options = MmapOptions::new();
-        options.offset(bytes.start).len((bytes.end - bytes.start) as usize).populate();
-        // SAFETY: the file is finished, lies in a folder that only this user can enter, and is never
-        // written again. Its length was checked just now, so the whole window is backed.
-        unsafe { options.map(&file) }.map_err(|error| scratch.failed(error))
     }
 
     fn lost(&self, what: &str) -> Error {

@@ -58,7 +58,11 @@ impl Shape {
             joints.push(Joint::new(&line.as_bytes()[at..start]));
             at = start + value.get().len();
         }
-        Some(Self { joints, end: line[at..].into(), layout: lay_out(&Vec::from_iter(object.names()))? })
+        Some(Self {
+            joints,
+            end: line[at..].into(),
+            layout: lay_out(&Vec::from_iter(object.names()))?,
+        })
     }
 
     /// Finds the values, if the line has this shape and all are valid.

@@ -3,6 +3,7 @@
 pub mod bounds;
 mod merge;
 mod prefix;
+mod words;
 
 use std::cmp::Ordering;
 use std::mem::needs_drop;
@@ -16,12 +17,14 @@ use crate::stored::StoredRows;
 use crate::{Batches, Data, Pieces, Workspace, prefetch};
 use merge::Run;
 use prefix::Prefixer;
+use words::sort_words;
 
 /// If this much of a large piece is in order, it is stored at once, and so is what follows it in
 /// order. Sorted input then needs neither large buffers nor a merge.
 const TRIAL_BYTES: usize = 4 << 20;
 /// Past this, sorting misses the cache so often that merging runs is quicker.
 const LARGEST_RUN: usize = 16 << 20;
+const WORD_BYTES_PER_ROW: usize = 2 * size_of::<u64>();
 /// Sorted rows are fetched from all over, so each is asked for this many rows before its turn.
 const GATHER_AHEAD: usize = 24;
 
@@ -69,7 +72,7 @@ impl<K: Ord + Clone + 'static, V: Clone + 'static> Order<(K, V)> for ByKey {
         for (number, word) in words.iter_mut().enumerate() {
             *word = (*word - least).unbounded_shl(unused_bits) & !number_mask | number as u64;
         }
-        words.sort_unstable();
+        sort_words(&mut words);
 
         let number = move |word: u64| (word & number_mask) as usize;
         for ties in words.chunk_by_mut(|a, b| a ^ b <= number_mask).filter(|ties| ties.len() > 1) {
@@ -114,8 +117,10 @@ pub fn sort<T: Data>(
 ) -> Batches<T> {
     let (mut work, workspace) = (Worklist::new(input, workspace), workspace.clone());
     let order = Rc::new(order);
-    // The rest is for the words or scratch that sorting needs, and for writing a run.
-    let limit = (workspace.memory() / 2).min(LARGEST_RUN);
+    // The rest is for the words or scratch that sorting needs, and for writing a run. Those words
+    // outweigh a narrow row.
+    let row_bytes = size_of::<T>().clamp(1, WORD_BYTES_PER_ROW);
+    let limit = (workspace.memory() / 2).min(LARGEST_RUN) / WORD_BYTES_PER_ROW * row_bytes;
     let trial = limit.min(TRIAL_BYTES);
     Batches::concat(move || {
         let Some(piece) = work.next()? else { return Ok(None) };
