@@ -88,7 +88,8 @@ impl Codec {
 
     /// Finds types that write and read different fields, before many rows are written.
     pub(crate) fn check_round_trip<T: Serialize + DeserializeOwned>(self, row: &T) -> Result<()> {
-        self.decode::<T>(&self.encode_to_vec(row)?).map(drop)
+        let bytes = self.encode_to_vec(row)?;
+        self.expect_end::<T>(&bytes[self.decode_rows::<T>(&bytes, 1, &mut Vec::new())?..])
     }
 
     /// Appends a value that has passed [`check`](Self::check).

@@ -1,7 +1,10 @@
 //! Gathers the values of each key.
 
+use std::vec;
+
 use hashbrown::HashTable;
 
+use super::permuted::Permuted;
 use super::split::{ONE_KEY_BUCKETS, Splitter};
 use super::{piece_memory, table_hash};
 use crate::batches::Paced;
@@ -73,27 +76,54 @@ pub fn group<K: Key, V: Data, U: 'static>(
     mut finish: impl FnMut(K, Group<V>) -> Result<U, BoxError> + 'static,
 ) -> Batches<U> {
     let (mut work, workspace) = (Worklist::new(input, workspace), workspace.clone());
-    let mut grouper = Grouper::default();
+    let (mut grouper, mut loaded) = (Grouper::default(), None::<LoadedGroups<K, V>>);
     let (mut rows, mut rounds) = (Vec::new(), 0);
     // Beside its row, a value may need an entry in the table and a vector of its own.
     let row = size_of::<(K, V)>().max(1);
     let limit = piece_memory(&workspace) / (3 * row + 64) * row;
-    let groups = Batches::concat(move || {
-        let Some(piece) = work.next()? else { return Ok(None) };
+    Batches::from_fn(move |out, max| {
+        if let Some(groups) = loaded.as_mut().filter(|groups| groups.sizes.len() > 0) {
+            for (key, values) in groups.take(max) {
+                out.push(finish(key, Group::Loaded(values))?);
+            }
+            return Ok(true);
+        }
+        loaded = None;
+        let Some(piece) = work.next()? else { return Ok(false) };
         let mut input = Paced::new(piece.rows);
         if input.fill_up_to(&mut rows, limit)? {
-            return Ok(Some(grouper.group(&mut rows)));
+            loaded = Some(grouper.group(&mut rows));
+            return Ok(true);
         }
         let key = rows[0].0.clone();
         let all = input.put_back(std::mem::take(&mut rows));
         if piece.has_one_key {
-            let values = Group::Streamed(all.map(|(_, value)| value));
-            return Ok(Some(Batches::from_rows([(key, values)])));
+            out.push(finish(key, Group::Streamed(all.map(|(_, value)| value)))?);
+        } else {
+            work.push_split(Splitter::new(&mut rounds).split(all, &workspace)?, ONE_KEY_BUCKETS);
         }
-        work.push_split(Splitter::new(&mut rounds).split(all, &workspace)?, ONE_KEY_BUCKETS);
-        Ok(Some(Batches::empty()))
-    });
-    groups.try_map(move |(key, values)| finish(key, values))
+        Ok(true)
+    })
+}
+
+/// The groups of one piece. Each gets its vector only when its turn has come, which an allocator
+/// serves several times faster than all at once.
+struct LoadedGroups<K, V> {
+    /// Each key, with the number of its values.
+    sizes: vec::IntoIter<(K, u32)>,
+    values: Permuted<V>,
+}
+
+impl<K, V: Clone> Iterator for LoadedGroups<K, V> {
+    type Item = (K, Vec<V>);
+
+    #[inline]
+    fn next(&mut self) -> Option<(K, Vec<V>)> {
+        let (key, size) = self.sizes.next()?;
+        let mut values = Vec::with_capacity(size as usize);
+        self.values.take(size as usize, &mut values);
+        Some((key, values))
+    }
 }
 
 /// Buffers that are reused from piece to piece.
@@ -101,41 +131,46 @@ pub fn group<K: Key, V: Data, U: 'static>(
 struct Grouper {
     /// Each row's group.
     numbers: Vec<u32>,
-    sizes: Vec<u32>,
-    last_groups: usize,
+    /// Each group's size, and then the place of its next value.
+    counters: Vec<u32>,
 }
 
 impl Grouper {
-    /// Counts first, so that each group's vector is allocated once.
-    fn group<K: Key, V: Data>(&mut self, rows: &mut Vec<(K, V)>) -> Batches<(K, Group<V>)> {
-        let mut keys = HashTable::<(K, u32)>::with_capacity(self.last_groups.min(rows.len()));
+    /// A counting sort of the values, by the number of their key.
+    fn group<K: Key, V: Data>(&mut self, rows: &mut Vec<(K, V)>) -> LoadedGroups<K, V> {
+        let Self { numbers, counters } = self;
+        let mut keys = HashTable::<(K, u32)>::with_capacity(counters.len().min(rows.len()));
         let mut values = Vec::with_capacity(rows.len());
-        self.numbers.clear();
-        self.sizes.clear();
-        self.numbers.extend(rows.drain(..).map(|(key, value)| {
+        numbers.clear();
+        counters.clear();
+        numbers.extend(rows.drain(..).map(|(key, value)| {
             values.push(value);
             let hash = table_hash(&key);
             let number = match keys.find(hash, |entry| entry.0 == key) {
                 Some(entry) => entry.1,
                 None => {
-                    let number = self.sizes.len() as u32;
+                    let number = counters.len() as u32;
                     keys.insert_unique(hash, (key, number), |entry| table_hash(&entry.0));
-                    self.sizes.push(0);
+                    counters.push(0);
                     number
                 }
             };
-            self.sizes[number as usize] += 1;
+            counters[number as usize] += 1;
             number
         }));
-        self.last_groups = keys.len();
 
-        let mut groups: Vec<Vec<V>> =
-            self.sizes.iter().map(|&size| Vec::with_capacity(size as usize)).collect();
-        for (value, &number) in values.into_iter().zip(&self.numbers) {
-            groups[number as usize].push(value);
+        let mut end = 0;
+        let sizes = Vec::from_iter(keys.into_iter().map(|(key, number)| {
+            let size = std::mem::replace(&mut counters[number as usize], end);
+            end += size;
+            (key, size)
+        }));
+        let mut order = vec![0; values.len()];
+        for (row, &number) in numbers.iter().enumerate() {
+            let place = &mut counters[number as usize];
+            order[*place as usize] = row as u32;
+            *place += 1;
         }
-        Batches::from_rows(keys.into_iter().map(move |(key, number)| {
-            (key, Group::Loaded(std::mem::take(&mut groups[number as usize])))
-        }))
+        LoadedGroups { sizes: sizes.into_iter(), values: Permuted::new(values, order) }
     }
 }

@@ -4,6 +4,7 @@
 pub mod combine;
 pub mod group;
 pub mod join;
+mod permuted;
 pub mod sort;
 mod split;
 mod table;

@@ -58,6 +58,8 @@ pub fn decode<'de, S: DeserializeSeed<'de>>(
     Ok((value, bytes.len() - reader.unread.len()))
 }
 
+/// As the only caller of a row's `deserialize`, this gets it inlined.
+#[inline(never)]
 pub fn decode_rows<T: DeserializeOwned>(
     bytes: &[u8],
     count: usize,

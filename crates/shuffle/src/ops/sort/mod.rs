@@ -6,15 +6,15 @@ mod prefix;
 mod words;
 
 use std::cmp::Ordering;
-use std::mem::needs_drop;
 use std::rc::Rc;
 
 use rdd_partitioner::Direction;
 
+use super::permuted::Permuted;
 use crate::batches::Paced;
 use crate::pieces::Worklist;
 use crate::stored::StoredRows;
-use crate::{Batches, Data, Pieces, Workspace, prefetch};
+use crate::{Batches, Data, Pieces, Workspace};
 use merge::Run;
 use prefix::Prefixer;
 use words::sort_words;
@@ -25,8 +25,6 @@ const TRIAL_BYTES: usize = 4 << 20;
 /// Past this, sorting misses the cache so often that merging runs is quicker.
 const LARGEST_RUN: usize = 16 << 20;
 const WORD_BYTES_PER_ROW: usize = 2 * size_of::<u64>();
-/// Sorted rows are fetched from all over, so each is asked for this many rows before its turn.
-const GATHER_AHEAD: usize = 24;
 
 /// An order of rows. Any `Fn(&T, &T) -> Ordering` is one.
 pub trait Order<T: 'static>: 'static {
@@ -60,7 +58,8 @@ impl<K: Ord + Clone + 'static, V: Clone + 'static> Order<(K, V)> for ByKey {
         if rows.is_sorted_by(|a, b| self.compare(a, b).is_le()) {
             return Batches::from_rows(rows);
         }
-        let Some(prefixer) = Prefixer::new(rows.iter().map(|(key, _)| key)) else {
+        let prefixer = Prefixer::new(rows.iter().map(|(key, _)| key));
+        let Some(prefixer) = prefixer.filter(|_| u32::try_from(rows.len()).is_ok()) else {
             rows.sort_by(|a, b| self.compare(a, b));
             return Batches::from_rows(rows);
         };
@@ -78,34 +77,9 @@ impl<K: Ord + Clone + 'static, V: Clone + 'static> Order<(K, V)> for ByKey {
         for ties in words.chunk_by_mut(|a, b| a ^ b <= number_mask).filter(|ties| ties.len() > 1) {
             ties.sort_by(|&a, &b| self.compare(&rows[number(a)], &rows[number(b)]));
         }
-        words.iter_mut().for_each(|word| *word &= number_mask);
-        if !needs_drop::<(K, V)>() {
-            return gather(rows, words, |row| row.clone());
-        }
-        let rows = rows.into_iter().map(Some).collect();
-        gather(rows, words, |row| row.take().expect("each row has one word"))
+        let order = words.iter().map(|&word| number(word) as u32).collect();
+        Batches::new(Permuted::new(rows, order))
     }
-}
-
-/// What `take` makes of the rows with these numbers.
-fn gather<R: 'static, T: 'static>(
-    mut rows: Vec<R>,
-    numbers: Vec<u64>,
-    take: impl Fn(&mut R) -> T + 'static,
-) -> Batches<T> {
-    let mut start = 0;
-    Batches::from_fn(move |out, max| {
-        let (rows, unread) = (&mut rows[..], &numbers[start..]);
-        let count = max.min(unread.len());
-        out.extend(unread[..count].iter().enumerate().map(|(at, &number)| {
-            if let Some(&later) = unread.get(at + GATHER_AHEAD) {
-                prefetch::beyond(rows.as_ptr(), later as usize * size_of::<R>());
-            }
-            take(&mut rows[number as usize])
-        }));
-        start += count;
-        Ok(!unread.is_empty())
-    })
 }
 
 /// Sorts each piece in turn. So the result is wholly sorted if there is one bucket, or if the
