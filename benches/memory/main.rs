@@ -108,8 +108,8 @@ fn run<V: Value>(
         "reduce_by_key" => (all.reduce_by_key(V::max).count()?, rows),
         "map_groups" => (all.map_groups(|_, values| values.count()).values().sum()?, rows),
         "join" => (half.join(&other_half).count()?, rows / 2),
-        "repartition" => (all.repartition(partitions).count()?, rows),
-        "cache" => (all.cache().count()? + all.count()?, 2 * rows),
+        "repartition" => (all.repartition(partitions).keys().count()?, rows),
+        "cache" => (all.cache().count()? + all.keys().count()?, 2 * rows),
         "group_by_key" => (all.group_by_key().count()?, rows),
         "cogroup" => (half.cogroup(&other_half).count()?, rows / 2),
         "map_groups_sorted_by" => {

@@ -1,6 +1,9 @@
 //! The cache and checkpoints.
 
+use std::sync::LazyLock;
+
 use rdd_engine::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::support::{Mode, Setup, TINY, engine, engine_in, in_every_mode};
 use crate::{Calls, scramble};
@@ -23,6 +26,7 @@ fn check_under_pressure<T: Data + PartialEq>(row: fn(u64) -> T) {
         let cached = rows.on_rows(&ctx.range_in(10, 0..150_000).map(row)).persist(level);
         (0..2)
             .for_each(|_| assert!(cached.collect().unwrap().into_iter().eq((0..150_000).map(row))));
+        assert_eq!(cached.count().unwrap(), 150_000);
         let uses_disk = level != StorageLevel::Memory;
         assert_eq!(
             (rows.count() == 150_000, !ctx.spill_files().is_empty()),
@@ -41,6 +45,27 @@ fn plain_rows_move_to_disk_or_are_dropped_as_their_level_says() {
 #[test]
 fn encoded_rows_move_to_disk_or_are_dropped_as_their_level_says() {
     check_under_pressure(|n| n.to_string());
+}
+
+#[test]
+fn counting_leaves_stored_rows_encoded() {
+    static DECODED: LazyLock<Calls> = LazyLock::new(Calls::default);
+
+    #[derive(Clone, Serialize, Deserialize)]
+    #[serde(from = "String")]
+    struct Text(String);
+
+    impl From<String> for Text {
+        fn from(text: String) -> Self {
+            DECODED.add();
+            Self(text)
+        }
+    }
+
+    let rows = engine().range_in(2, 0..20_000).map(|n| Text(n.to_string()));
+    assert_eq!(rows.cache().count().unwrap(), 20_000);
+    // Each writer reads back one row, to check the type.
+    assert_eq!(DECODED.count(), 2);
 }
 
 #[test]

@@ -198,9 +198,19 @@ enum Reading<T> {
     Decoded(Batches<T>),
 }
 
+/// Where a batch was found.
+enum Found<'a, T, R> {
+    InPlace(&'a [T]),
+    Decoded(R),
+}
+
 impl<T: Data, P: Iterator<Item = Place<T>>> CacheReader<T, P> {
-    /// Finds the next batch: appended to `out` if it had to be decoded, and otherwise left in place.
-    fn next(&mut self, out: &mut Vec<T>, max: usize) -> Result<Option<&[T]>, BoxError> {
+    /// Finds the next batch. `decode` takes it from a segment that is encoded, until that has ended.
+    fn next<R>(
+        &mut self,
+        max: usize,
+        mut decode: impl FnMut(&mut Batches<T>) -> Result<Option<R>, BoxError>,
+    ) -> Result<Option<Found<'_, T, R>>, BoxError> {
         let taken = loop {
             match &mut self.current {
                 Reading::Plain(resident, at) if *at < resident.plain.len() => {
@@ -209,8 +219,8 @@ impl<T: Data, P: Iterator<Item = Place<T>>> CacheReader<T, P> {
                 }
                 Reading::Plain(..) => {}
                 Reading::Decoded(rows) => {
-                    if rows.fill(out, max)? {
-                        break 0..0;
+                    if let Some(decoded) = decode(rows)? {
+                        return Ok(Some(Found::Decoded(decoded)));
                     }
                 }
             }
@@ -226,18 +236,18 @@ impl<T: Data, P: Iterator<Item = Place<T>>> CacheReader<T, P> {
                 }
             };
         };
-        Ok(Some(match &self.current {
-            Reading::Plain(resident, _) => &resident.plain[taken],
-            Reading::Decoded(_) => &[],
-        }))
+        let Reading::Plain(resident, _) = &self.current else { unreachable!("it was just read") };
+        Ok(Some(Found::InPlace(&resident.plain[taken])))
     }
 }
 
 impl<T: Data, P: Iterator<Item = Place<T>>> BatchSource<T> for CacheReader<T, P> {
     fn fill(&mut self, out: &mut Vec<T>, max: usize) -> Result<bool, BoxError> {
-        let Some(in_place) = self.next(out, max)? else { return Ok(false) };
-        out.extend_from_slice(in_place);
-        Ok(true)
+        let found = self.next(max, |rows| Ok(rows.fill(out, max)?.then_some(())))?;
+        if let Some(Found::InPlace(rows)) = found {
+            out.extend_from_slice(rows);
+        }
+        Ok(found.is_some())
     }
 
     fn lend<'a>(
@@ -246,8 +256,18 @@ impl<T: Data, P: Iterator<Item = Place<T>>> BatchSource<T> for CacheReader<T, P>
         max: usize,
     ) -> Result<Option<&'a [T]>, BoxError> {
         buffer.clear();
-        let in_place = self.next(buffer, max)?;
-        Ok(in_place.map(|rows| if rows.is_empty() { &buffer[..] } else { rows }))
+        let found = self.next(max, |rows| Ok(rows.fill(buffer, max)?.then_some(())))?;
+        Ok(found.map(|found| match found {
+            Found::InPlace(rows) => rows,
+            Found::Decoded(()) => &buffer[..],
+        }))
+    }
+
+    fn skip(&mut self, buffer: &mut Vec<T>, max: usize) -> Result<Option<usize>, BoxError> {
+        Ok(self.next(max, |rows| rows.skip(buffer, max))?.map(|found| match found {
+            Found::InPlace(rows) => rows.len(),
+            Found::Decoded(count) => count,
+        }))
     }
 }
 

@@ -65,8 +65,8 @@ impl<T: 'static> Rdd<T> {
     ) -> Result<Vec<u64>> {
         self.run_on(partitions, (), |(), mut rows, _| {
             let (mut count, mut buffer, mut max) = (0, Vec::new(), 16);
-            while let Some(batch) = rows.lend(&mut buffer, max)? {
-                count += batch.len() as u64;
+            while let Some(skipped) = rows.skip(&mut buffer, max)? {
+                count += skipped as u64;
                 max = BATCH_ROWS.min(max * 4);
             }
             Ok(count)

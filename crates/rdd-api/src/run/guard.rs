@@ -104,6 +104,12 @@ impl<T> BatchSource<T> for Guard<T> {
         self.count += batch.map_or(0, <[T]>::len);
         Ok(batch)
     }
+
+    fn skip(&mut self, buffer: &mut Vec<T>, max: usize) -> Result<Option<usize>, BoxError> {
+        let count = self.site.protect(|| self.rows.skip(buffer, max))?;
+        self.count += count.unwrap_or(0);
+        Ok(count)
+    }
 }
 
 impl<T> Drop for Guard<T> {

@@ -27,6 +27,11 @@ pub trait BatchSource<T> {
         buffer.clear();
         Ok(self.fill(buffer, max)?.then_some(buffer))
     }
+
+    /// See [`Batches::skip`]. A source whose rows are encoded can leave them so.
+    fn skip(&mut self, buffer: &mut Vec<T>, max: usize) -> Result<Option<usize>, BoxError> {
+        Ok(self.lend(buffer, max)?.map(<[T]>::len))
+    }
 }
 
 /// A stream of rows that is pulled a batch at a time, into the reader's own buffer.
@@ -134,6 +139,15 @@ impl<T: 'static> Batches<T> {
         let rows = source.lend(buffer, max)?;
         self.ended = rows.is_none();
         Ok(rows)
+    }
+
+    /// [`lend`](Self::lend), for a reader that only counts. A batch that need not be made may have
+    /// any number of rows.
+    pub fn skip(&mut self, buffer: &mut Vec<T>, max: usize) -> Result<Option<usize>, BoxError> {
+        let (Some(source), false) = (&mut self.source, self.ended) else { return Ok(None) };
+        let count = source.skip(buffer, max)?;
+        self.ended = count.is_none();
+        Ok(count)
     }
 
     /// These rows, then those of `rest`.

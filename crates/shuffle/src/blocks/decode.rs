@@ -69,4 +69,9 @@ impl<T: Data> BatchSource<T> for BlockDecoder {
         }
         Ok(rows > 0)
     }
+
+    fn skip(&mut self, _: &mut Vec<T>, _: usize) -> Result<Option<usize>, BoxError> {
+        self.cancellation.check()?;
+        Ok(self.has_rows()?.then(|| std::mem::take(&mut self.rows_left)))
+    }
 }

@@ -54,3 +54,31 @@ impl Window {
         (*self.bytes).as_ref().get(start..end)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::sort_shuffle::scratch::Scratch;
+
+    #[test]
+    fn copied_and_mapped_windows_show_the_same_bytes_and_the_same_damage() {
+        let folder = tempfile::tempdir().unwrap();
+        let scratch = Arc::new(Scratch::new(&[folder.path()]).unwrap());
+        let bytes = Vec::from_iter((0..3 * SMALLEST_MAP).map(|at| (at % 251) as u8));
+        for end in [2000, 2 * SMALLEST_MAP as u64] {
+            let (mut file, handle) = scratch.create_file().unwrap();
+            file.append(&handle, &bytes).unwrap();
+            let open = || Window::open(&file, 1001..end);
+            let window = open().unwrap();
+            assert_eq!(window.get(1500..end), Some(&bytes[1500..end as usize]));
+            assert_eq!(window.get(1500..end + 1), None);
+            drop(window);
+            handle.set_len(end).unwrap();
+            assert!(matches!(open(), Err(WindowFault::Lost("has changed size"))));
+            std::fs::remove_file(file.path()).unwrap();
+            assert!(matches!(open(), Err(WindowFault::Lost("is gone"))));
+        }
+    }
+}

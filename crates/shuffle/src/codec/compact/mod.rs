@@ -4,6 +4,7 @@
 mod reader;
 
 use std::fmt;
+use std::mem::needs_drop;
 
 use bincode::config::{Configuration, Fixint, LittleEndian};
 use bincode::enc::write::Writer;
@@ -13,19 +14,31 @@ use serde::Serialize;
 use serde::de::{DeserializeOwned, DeserializeSeed};
 
 use self::reader::Reader;
-use crate::Emitter;
+use crate::{Emitter, prefetch};
 
 /// Fixed-width integers take no branches to write or read.
 const CONFIG: Configuration<LittleEndian, Fixint> = bincode::config::legacy();
+
+/// Between rows that allocate, the processor does not read far enough ahead by itself.
+const READ_AHEAD_BYTES: usize = 1 << 10;
 
 struct Append<'a>(&'a mut Vec<u8>);
 
 impl Writer for Append<'_> {
     #[inline(always)]
     fn write(&mut self, bytes: &[u8]) -> Result<(), EncodeError> {
+        if self.0.capacity() - self.0.len() < bytes.len() {
+            grow(self.0, bytes.len());
+        }
         self.0.extend_from_slice(bytes);
         Ok(())
     }
+}
+
+/// Spares a bucket that gets a few rows the steps from 8 bytes up.
+#[cold]
+fn grow(out: &mut Vec<u8>, bytes: usize) {
+    out.reserve(bytes.max(128));
 }
 
 #[inline(always)]
@@ -67,6 +80,9 @@ pub fn decode_rows<T: DeserializeOwned>(
 ) -> Result<usize, String> {
     let (mut reader, mut out) = (Reader { unread: bytes }, Emitter::new(out));
     for _ in 0..count {
+        if needs_drop::<T>() {
+            prefetch::beyond(reader.unread.as_ptr(), READ_AHEAD_BYTES);
+        }
         out.push(T::deserialize(&mut reader).map_err(|fault| fault.to_string())?);
     }
     Ok(bytes.len() - reader.unread.len())

@@ -90,6 +90,8 @@ impl Prefixes {
         let (start, end) = (self.starts[slot] as usize, self.starts[slot + 1] as usize);
         match self.words[start..end.max(start + 1).min(self.words.len())] {
             [only] => start + usize::from(only < word),
+            // A frequent key is many equal bounds.
+            [first, ..] if word <= first => start,
             ref several => start + several.partition_point(|&other| other < word),
         }
     }
