@@ -37,6 +37,17 @@ impl<T: Data> Pieces<Batches<T>> {
         })
     }
 
+    /// Stores `rows` in the buckets that `route` gives them.
+    pub(crate) fn routed(
+        rows: Batches<T>,
+        buckets: usize,
+        route: impl FnMut(&[T], &mut Vec<usize>) -> Result<()>,
+        workspace: &Workspace,
+    ) -> Result<Self, BoxError> {
+        let stored = StoredRows::routed(rows, buckets, route, &workspace.part(2))?;
+        Ok(Self::stored(stored, 0..buckets, workspace)?)
+    }
+
     /// The rows of both, bucket by bucket.
     pub fn chain(self, other: Self) -> Self {
         self.zip(other).map(|(first, second)| first.chain(second))
@@ -77,6 +88,7 @@ pub(crate) struct Piece<R> {
     pub rows: R,
     /// Whether all rows are known to have one key, so that no split could help.
     pub has_one_key: bool,
+    pub is_from_split: bool,
     /// The encoded size, or 0 if it is not known.
     pub bytes: u64,
 }
@@ -91,13 +103,17 @@ struct Level<R> {
     pieces: Pieces<R>,
     unread: VecDeque<Range<usize>>,
     one_key_buckets: usize,
+    is_split: bool,
 }
 
 impl<R> Worklist<R> {
     pub fn new(pieces: Pieces<R>, workspace: &Workspace) -> Self {
         let piece_bytes = PIECE_BYTES.min(workspace.memory() / 16) as u64;
         let unread = merge_small(&pieces.sizes, piece_bytes);
-        Self { stack: vec![Level { pieces, unread, one_key_buckets: 0 }], piece_bytes }
+        Self {
+            stack: vec![Level { pieces, unread, one_key_buckets: 0, is_split: false }],
+            piece_bytes,
+        }
     }
 
     /// Adds the result of a split, whose first `one_key_buckets` buckets hold one key each.
@@ -106,7 +122,7 @@ impl<R> Worklist<R> {
         let total: u64 = pieces.sizes.iter().sum();
         let mut unread = merge_small(&pieces.sizes, self.piece_bytes.min(total / 2));
         unread.retain(|buckets| pieces.sizes[buckets.clone()].iter().any(|&size| size > 0));
-        self.stack.push(Level { pieces, unread, one_key_buckets });
+        self.stack.push(Level { pieces, unread, one_key_buckets, is_split: true });
     }
 
     pub fn next(&mut self) -> Result<Option<Piece<R>>, BoxError> {
@@ -114,7 +130,12 @@ impl<R> Worklist<R> {
             let piece = level.unread.pop_front().map(|buckets| {
                 let has_one_key = buckets.len() == 1 && buckets.start < level.one_key_buckets;
                 let bytes = level.pieces.sizes[buckets.clone()].iter().sum();
-                (level.pieces.open)(buckets).map(|rows| Piece { rows, has_one_key, bytes })
+                (level.pieces.open)(buckets).map(|rows| Piece {
+                    rows,
+                    has_one_key,
+                    is_from_split: level.is_split,
+                    bytes,
+                })
             });
             if level.unread.is_empty() {
                 self.stack.pop();

@@ -10,6 +10,8 @@ use crate::{Batches, Block, BoxError, Codec, Data, Error, Paced, Result, Workspa
 const RUN_BYTES: usize = 4 << 20;
 /// The processor cannot follow hundreds of buckets by itself.
 const WRITE_AHEAD_BYTES: usize = 128;
+/// Spares a bucket that gets only a few rows the steps from 8 bytes up.
+const FIRST_BUCKET_BYTES: usize = 128;
 
 /// Sorts rows by bucket as it encodes them, with no comparisons.
 pub struct BlockEncoder<T> {
@@ -94,6 +96,9 @@ impl<T: Data> BlockEncoder<T> {
             prefetch::beyond(row, size_of_val(rows));
             prefetch::beyond(bucket.bytes.as_ptr_range().end, WRITE_AHEAD_BYTES);
             let before = bucket.bytes.len();
+            if before == 0 {
+                bucket.bytes.reserve(FIRST_BUCKET_BYTES);
+            }
             codec.encode_checked(row, &mut bucket.bytes)?;
             let bytes = bucket.bytes.len() - before;
             // Rows that take no bytes must still fill a run, or their count would overflow.

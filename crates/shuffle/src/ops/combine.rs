@@ -48,7 +48,7 @@ pub fn combine<K: Key, C: Data>(
     // Pieces are much alike, so one about as large as the last that had to be split is not tried.
     let mut too_large = u64::MAX;
     Batches::concat(move || {
-        let Some(Piece { rows, has_one_key, bytes }) = work.next()? else { return Ok(None) };
+        let Some(Piece { rows, has_one_key, bytes, .. }) = work.next()? else { return Ok(None) };
         let mut feed = Feed::new(rows);
         if bytes < too_large || has_one_key {
             while table.len() <= 1 || !table.exceeds(limit) {

@@ -3,7 +3,6 @@
 use hashbrown::HashTable;
 
 use crate::route::{bucket_of, round_hash};
-use crate::stored::StoredRows;
 use crate::{Batches, BoxError, Data, Key, Pieces, Workspace};
 
 /// The first keys that a split meets get a bucket each. So every split makes progress, even when
@@ -34,8 +33,7 @@ impl<K: Key> Splitter<K> {
             out.extend(rows.iter().map(|(key, _)| self.bucket(key)));
             Ok(())
         };
-        let stored = StoredRows::routed(rows, buckets, route, &workspace.part(2))?;
-        Ok(Pieces::stored(stored, 0..buckets, workspace)?)
+        Pieces::routed(rows, buckets, route, workspace)
     }
 
     #[inline(always)]

@@ -244,11 +244,32 @@ fn stretches_that_come_in_order_are_merged_with_the_rest() {
 }
 
 #[test]
+fn a_large_piece_is_split_by_ranges_and_stays_stable_if_its_later_keys_differ() {
+    let (bench, mut rng) = (Bench::new(1 << 20), Rng::with_seed(1));
+    for (direction, later_keys) in [
+        (Direction::Ascending, 0..3000),
+        (Direction::Descending, 0..3000),
+        (Direction::Ascending, 3000..6000),
+        (Direction::Descending, 7..8),
+    ] {
+        let key = |at| rng.u64(if at < 20_000 { 0..3000 } else { later_keys.clone() });
+        let mut rows: Vec<(u64, u64)> = (0..60_000).map(key).zip(0..).collect();
+        assert!(ByKey(direction).ranges(&rows[..8000]).is_some());
+        let ours =
+            sort(Batches::from_rows(rows.clone()).into(), ByKey(direction), &bench.workspace);
+        rows.sort_by(|a, b| direction.order(a.0.cmp(&b.0)));
+        assert!(ours.into_vec().unwrap() == rows, "{direction:?} {later_keys:?}");
+    }
+    let drifting = Vec::from_iter((0..8000).map(|at| (at + rng.u64(..500), ())));
+    assert!(ByKey(Direction::Ascending).ranges(&drifting).is_none());
+}
+
+#[test]
 fn a_merge_in_several_passes_keeps_one_copy_of_the_rows() {
     const ROWS: u64 = 300_000;
     let (bench, mut rng) = (Bench::new(1 << 20), Rng::with_seed(1));
     let rows = Batches::from_rows((0..ROWS).map(move |_| (rng.u64(..), rng.u64(..))));
-    let all = sort(rows.into(), ByKey(Direction::Ascending), &bench.workspace.part(4));
+    let all = sort(rows.into(), <(u64, u64)>::cmp, &bench.workspace.part(4));
     assert!(all.into_vec().unwrap().is_sorted());
     let peak = bench.backend.scratch_usage().peak_bytes;
     assert!((ROWS * 8..ROWS * 17).contains(&peak), "{peak}");

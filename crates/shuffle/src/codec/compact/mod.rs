@@ -27,18 +27,9 @@ struct Append<'a>(&'a mut Vec<u8>);
 impl Writer for Append<'_> {
     #[inline(always)]
     fn write(&mut self, bytes: &[u8]) -> Result<(), EncodeError> {
-        if self.0.capacity() - self.0.len() < bytes.len() {
-            grow(self.0, bytes.len());
-        }
         self.0.extend_from_slice(bytes);
         Ok(())
     }
-}
-
-/// Spares a bucket that gets a few rows the steps from 8 bytes up.
-#[cold]
-fn grow(out: &mut Vec<u8>, bytes: usize) {
-    out.reserve(bytes.max(128));
 }
 
 #[inline(always)]

@@ -1,5 +1,7 @@
 //! Range buckets that are finer than a range partitioner's partitions.
 
+use std::borrow::Borrow;
+
 use rdd_partitioner::{Direction, RangePartitioner};
 use serde::{Deserialize, Serialize};
 
@@ -42,18 +44,26 @@ impl<K: Ord + Clone + 'static> SortBounds<K> {
 
     /// Sends each row to the bucket of its key.
     pub fn route<V>(&self) -> impl FnMut(&[(K, V)], &mut Vec<usize>) -> Result<()> {
-        let prefixer = Prefixer::new(self.bounds.iter());
+        Self::route_by(self)
+    }
+
+    /// [`route`](Self::route), by bounds that are borrowed or owned.
+    pub(super) fn route_by<V>(
+        this: impl Borrow<Self>,
+    ) -> impl FnMut(&[(K, V)], &mut Vec<usize>) -> Result<()> {
+        let prefixer = Prefixer::new(this.borrow().bounds.iter());
         let prefix = move |key: &K| prefixer.as_ref().map_or(0, |prefixer| prefixer.of(key));
-        let prefixes = Prefixes::new(self.bounds.iter().map(&prefix).collect());
+        let prefixes = Prefixes::new(this.borrow().bounds.iter().map(&prefix).collect());
         move |rows, buckets| {
+            let Self { bounds, direction, layout } = this.borrow();
             buckets.extend(rows.iter().map(|(key, _)| {
                 let word = prefix(key);
                 let mut below = prefixes.count_below(word);
                 let is_tie = prefixes.words.get(below) == Some(&word);
-                if is_tie && self.bounds[below] < *key {
-                    below += self.bounds[below..].partition_point(|bound| bound < key);
+                if is_tie && bounds[below] < *key {
+                    below += bounds[below..].partition_point(|bound| bound < key);
                 }
-                self.direction.place(below, self.layout.buckets())
+                direction.place(below, layout.buckets())
             }));
             Ok(())
         }
@@ -83,7 +93,7 @@ impl Prefixes {
         Self { words, least, shift, starts }
     }
 
-    #[inline]
+    #[inline(always)]
     fn count_below(&self, word: u64) -> usize {
         let last_slot = self.starts.len() as u64 - 2;
         let slot = (word.saturating_sub(self.least) >> self.shift).min(last_slot) as usize;

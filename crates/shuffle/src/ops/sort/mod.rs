@@ -8,13 +8,14 @@ mod words;
 use std::cmp::Ordering;
 use std::rc::Rc;
 
-use rdd_partitioner::Direction;
+use rdd_partitioner::{Direction, RangePartitioner};
 
 use super::permuted::Permuted;
 use crate::batches::Paced;
 use crate::pieces::Worklist;
 use crate::stored::StoredRows;
-use crate::{Batches, Data, Pieces, Workspace};
+use crate::{Batches, Data, Pieces, Result, Workspace};
+use bounds::SortBounds;
 use merge::Run;
 use prefix::Prefixer;
 use words::sort_words;
@@ -25,6 +26,10 @@ const TRIAL_BYTES: usize = 4 << 20;
 /// Past this, sorting misses the cache so often that merging runs is quicker.
 const LARGEST_RUN: usize = 16 << 20;
 const WORD_BYTES_PER_ROW: usize = 2 * size_of::<u64>();
+/// Ranges are cut from about this many keys, and never from fewer than a quarter of that.
+const SAMPLE_KEYS: usize = 4096;
+
+type Route<T> = Box<dyn FnMut(&[T], &mut Vec<usize>) -> Result<()>>;
 
 /// An order of rows. Any `Fn(&T, &T) -> Ordering` is one.
 pub trait Order<T: 'static>: 'static {
@@ -35,6 +40,12 @@ pub trait Order<T: 'static>: 'static {
     fn sorted(&self, mut rows: Vec<T>) -> Batches<T> {
         rows.sort_by(|a, b| self.compare(a, b));
         Batches::from_rows(rows)
+    }
+
+    /// A number of ranges in this order, and a route to them, that share out rows like `_first`.
+    /// With these, a piece that is too large is split, which is quicker than merging.
+    fn ranges(&self, _first: &[T]) -> Option<(usize, Route<T>)> {
+        None
     }
 }
 
@@ -80,6 +91,25 @@ impl<K: Ord + Clone + 'static, V: Clone + 'static> Order<(K, V)> for ByKey {
         let order = words.iter().map(|&word| number(word) as u32).collect();
         Batches::new(Permuted::new(rows, order))
     }
+
+    fn ranges(&self, first: &[(K, V)]) -> Option<(usize, Route<(K, V)>)> {
+        let sampled = first.iter().step_by((first.len() / SAMPLE_KEYS).max(2));
+        let mut sample: Vec<K> = sampled.map(|(key, _)| key.clone()).collect();
+        if sample.len() < SAMPLE_KEYS / 4 || drifts(&mut sample) {
+            return None;
+        }
+        let bounds = SortBounds::new(&RangePartitioner::new(Vec::new(), self.0), sample);
+        Some((bounds.layout().buckets(), Box::new(SortBounds::route_by(bounds))))
+    }
+}
+
+/// Whether the later keys lie mostly to one side of the earlier, as times in a log do. They then
+/// say nothing about those to come.
+fn drifts<K: Ord>(keys: &mut [K]) -> bool {
+    let (earlier, later) = keys.split_at_mut(keys.len() / 2);
+    let median = &*earlier.select_nth_unstable(earlier.len() / 2).1;
+    let below = later.iter().filter(|&key| key < median).count();
+    !(2 * later.len()..3 * later.len()).contains(&(5 * below))
 }
 
 /// Sorts each piece in turn. So the result is wholly sorted if there is one bucket, or if the
@@ -108,6 +138,16 @@ pub fn sort<T: Data>(
                 && rows.is_sorted_by(|a, b| order.compare(a, b).is_le());
             if !has_ended && !is_in_order && limit > trial {
                 has_ended = input.fill_up_to(&mut rows, limit - trial)?;
+            }
+            if !(has_ended || is_in_order || piece.is_from_split)
+                && runs.is_empty()
+                && let Some((buckets, route)) = order.ranges(&rows)
+            {
+                work.push_split(
+                    Pieces::routed(input.put_back(rows), buckets, route, &workspace)?,
+                    0,
+                );
+                return Ok(Some(Batches::empty()));
             }
             let follows = |(last, first)| is_in_order && order.compare(last, first).is_le();
             let goes_on = last.as_ref().zip(rows.first()).is_some_and(follows);
