@@ -57,7 +57,8 @@ impl<'a, T> Emitter<'a, T> {
             self.rows.reserve(1);
             (self.start, self.capacity) = (self.rows.as_mut_ptr(), self.rows.capacity());
         }
-        // SAFETY: `len` is below the capacity, and no row that counts lies there.
+        // SAFETY: only `reserve` above moves the vector, so `start` is its address. `len` is below
+        // the capacity, and no row that counts lies there.
         unsafe { self.start.add(self.len).write(row) }
     }
 

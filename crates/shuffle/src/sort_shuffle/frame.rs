@@ -17,9 +17,9 @@ const HEADER_BYTES: usize = 3 * size_of::<u32>();
 
 /// A frame ends with its size before compression, or with 0 if it is stored as it is.
 type Trailer = [u8; size_of::<u64>()];
-/// Where lz4 has not saved an eighth of a frame, this many are stored as they are before it is tried
-/// again. It takes longer to find that out than to write the bytes.
-const FRAMES_BETWEEN_TRIALS: usize = 15;
+/// While lz4 fails to save an eighth, it is tried ever less often, down to once in this many frames.
+/// Finding that out takes longer than writing the bytes.
+const LONGEST_TRIAL_GAP: usize = 16;
 
 /// Makes frames, one after another in one buffer.
 #[derive(Default)]
@@ -29,7 +29,8 @@ pub struct FrameBuilder {
     start: usize,
     packed: Vec<u8>,
     table: CompressTable,
-    frames_until_trial: usize,
+    /// The frames since the last that was compressed.
+    plain_frames: usize,
 }
 
 impl FrameBuilder {
@@ -65,8 +66,10 @@ impl FrameBuilder {
 
     /// Compresses the open frame where that pays, and returns whether it did.
     fn compress(&mut self) -> bool {
-        if let Some(fewer) = self.frames_until_trial.checked_sub(1) {
-            self.frames_until_trial = fewer;
+        self.plain_frames += 1;
+        if !self.plain_frames.is_multiple_of(LONGEST_TRIAL_GAP)
+            && !self.plain_frames.is_power_of_two()
+        {
             return false;
         }
         let raw = &self.bytes[self.start..];
@@ -74,9 +77,9 @@ impl FrameBuilder {
         let len = block::compress_into_with_table(raw, &mut self.packed, &mut self.table)
             .expect("the output has room for the worst case");
         if len > raw.len() / 8 * 7 {
-            self.frames_until_trial = FRAMES_BETWEEN_TRIALS;
             return false;
         }
+        self.plain_frames = 0;
         self.bytes.truncate(self.start);
         self.bytes.extend_from_slice(&self.packed[..len]);
         true
@@ -128,7 +131,7 @@ mod tests {
         let mut frame = Frame::default();
         let sizes: Vec<usize> = (0..60)
             .map(|number| {
-                let is_noise = (5..25).contains(&number);
+                let is_noise = number == 2 || (5..25).contains(&number);
                 let block = Vec::from_iter((0..4000).map(|_| rng.u8(..) * u8::from(is_noise)));
                 builder.push(number, 7, &block);
                 let stored = builder.finish();
@@ -139,7 +142,7 @@ mod tests {
                 stored.len()
             })
             .collect();
-        assert!(sizes[5..25].iter().all(|&size| size == 4020));
-        assert!(sizes[..5].iter().chain(&sizes[25 + FRAMES_BETWEEN_TRIALS..]).all(|&it| it < 100));
+        let plain = (0..sizes.len()).filter(|&number| sizes[number] == 4020);
+        assert!(plain.eq([2].into_iter().chain(5..36)) && sizes[36] < 100, "{sizes:?}");
     }
 }

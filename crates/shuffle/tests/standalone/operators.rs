@@ -296,5 +296,7 @@ fn the_early_table_steps_aside_for_too_many_keys_but_not_for_a_cycle() {
     };
     let mut rng = Rng::with_seed(1);
     assert!(rows_left((0..150_000).map(|_| rng.u64(..1_000_000)).collect()) > 149_000);
+    // Under half of these small rows would hit a full table, which is not enough for them.
+    assert!(rows_left((0..150_000).map(|_| rng.u64(..180_000)).collect()) > 149_000);
     assert_eq!(rows_left((0..150_000).map(|n| n % 50_000).collect()), 50_000);
 }
