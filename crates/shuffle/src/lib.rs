@@ -29,7 +29,7 @@ pub use error::{BoxError, Error, Result};
 pub use ops::combine::{Aggregator, combine, combine_early};
 pub use ops::group::{Group, group, group_into_vecs};
 pub use ops::join::{JoinKind, join};
-pub use ops::sort::{ByKey, Order, sort};
+pub use ops::sort::{ByKey, Order, Ranges, sort};
 pub use pieces::Pieces;
 pub use row::{Data, Key, SortKey};
 pub use shuffle::{Layout, MapOutput, Shuffle};

@@ -13,6 +13,8 @@ const PIECE_BYTES: usize = 128 << 10;
 pub struct Pieces<R> {
     /// The encoded size of each bucket. One bucket may be of any size.
     sizes: Vec<u64>,
+    /// The buckets that are known to hold one key each.
+    one_key: Vec<usize>,
     open: Box<dyn FnMut(Range<usize>) -> Result<R, BoxError>>,
 }
 
@@ -20,7 +22,8 @@ pub struct Pieces<R> {
 impl<T: 'static> From<Batches<T>> for Pieces<Batches<T>> {
     fn from(rows: Batches<T>) -> Self {
         let mut rows = Some(rows);
-        Self { sizes: vec![0], open: Box::new(move |_| Ok(rows.take().expect("read once"))) }
+        let open = Box::new(move |_| Ok(rows.take().expect("read once")));
+        Self { sizes: vec![0], one_key: Vec::new(), open }
     }
 }
 
@@ -33,6 +36,7 @@ impl<T: Data> Pieces<Batches<T>> {
         let (first, workspace) = (buckets.start, workspace.clone());
         Ok(Self {
             sizes: if buckets.len() == 1 { vec![0] } else { rows.0.bucket_sizes(buckets)? },
+            one_key: Vec::new(),
             open: Box::new(move |at| Ok(rows.read(first + at.start..first + at.end, &workspace)?)),
         })
     }
@@ -55,15 +59,21 @@ impl<T: Data> Pieces<Batches<T>> {
 }
 
 impl<R: 'static> Pieces<R> {
+    /// Promises that each of these buckets holds only one key, which then needs no sorting or
+    /// splitting. A partition's first bucket is 0.
+    pub fn with_one_key_in(self, buckets: impl IntoIterator<Item = usize>) -> Self {
+        Self { one_key: buckets.into_iter().collect(), ..self }
+    }
+
     /// Reads all buckets as one.
     pub fn whole(mut self) -> Result<R, BoxError> {
         (self.open)(0..self.sizes.len())
     }
 
     /// Converts each piece as it is read. Keys must stay as they are.
-    pub fn map<S>(mut self, mut convert: impl FnMut(R) -> S + 'static) -> Pieces<S> {
-        let sizes = std::mem::take(&mut self.sizes);
-        Pieces { sizes, open: Box::new(move |at| (self.open)(at).map(&mut convert)) }
+    pub fn map<S>(self, mut convert: impl FnMut(R) -> S + 'static) -> Pieces<S> {
+        let Self { sizes, one_key, mut open } = self;
+        Pieces { sizes, one_key, open: Box::new(move |at| open(at).map(&mut convert)) }
     }
 
     /// Pairs up the buckets of two inputs that were routed alike. If only one has several buckets,
@@ -75,11 +85,13 @@ impl<R: 'static> Pieces<R> {
         } else {
             vec![0]
         };
+        let mut one_key = std::mem::take(&mut self.one_key);
+        one_key.retain(|bucket| ours == theirs && other.one_key.contains(bucket));
         let open = move |at: Range<usize>| {
             let (a, b) = if ours == theirs { (at.clone(), at) } else { (0..ours, 0..theirs) };
             Ok(((self.open)(a)?, (other.open)(b)?))
         };
-        Pieces { sizes, open: Box::new(open) }
+        Pieces { sizes, one_key, open: Box::new(open) }
     }
 }
 
@@ -102,7 +114,6 @@ pub(crate) struct Worklist<R> {
 struct Level<R> {
     pieces: Pieces<R>,
     unread: VecDeque<Range<usize>>,
-    one_key_buckets: usize,
     is_split: bool,
 }
 
@@ -110,25 +121,22 @@ impl<R> Worklist<R> {
     pub fn new(pieces: Pieces<R>, workspace: &Workspace) -> Self {
         let piece_bytes = PIECE_BYTES.min(workspace.memory() / 16) as u64;
         let unread = merge_small(&pieces.sizes, piece_bytes);
-        Self {
-            stack: vec![Level { pieces, unread, one_key_buckets: 0, is_split: false }],
-            piece_bytes,
-        }
+        Self { stack: vec![Level { pieces, unread, is_split: false }], piece_bytes }
     }
 
-    /// Adds the result of a split, whose first `one_key_buckets` buckets hold one key each.
-    pub fn push_split(&mut self, pieces: Pieces<R>, one_key_buckets: usize) {
+    pub fn push_split(&mut self, pieces: Pieces<R>) {
         // However small the rows are when encoded, the split must not be merged back into one.
         let total: u64 = pieces.sizes.iter().sum();
         let mut unread = merge_small(&pieces.sizes, self.piece_bytes.min(total / 2));
         unread.retain(|buckets| pieces.sizes[buckets.clone()].iter().any(|&size| size > 0));
-        self.stack.push(Level { pieces, unread, one_key_buckets, is_split: true });
+        self.stack.push(Level { pieces, unread, is_split: true });
     }
 
     pub fn next(&mut self) -> Result<Option<Piece<R>>, BoxError> {
         while let Some(level) = self.stack.last_mut() {
             let piece = level.unread.pop_front().map(|buckets| {
-                let has_one_key = buckets.len() == 1 && buckets.start < level.one_key_buckets;
+                let has_one_key =
+                    buckets.len() == 1 && level.pieces.one_key.contains(&buckets.start);
                 let bytes = level.pieces.sizes[buckets.clone()].iter().sum();
                 (level.pieces.open)(buckets).map(|rows| Piece {
                     rows,

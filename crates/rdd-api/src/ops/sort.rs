@@ -104,6 +104,7 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
                 key_ordering: Some(direction),
                 ..ShuffleTraits::plain(partitioner.clone())
             };
+            let one_key = bounds.one_key_buckets();
             let input = KeyedInput::shuffle(
                 self,
                 traits,
@@ -111,7 +112,7 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
                 bounds,
                 |(routing, bounds), rows, task| routing.write(rows, bounds.route(), task),
             );
-            Ok(self.sort_each(input, partitioner, direction))
+            Ok(self.sort_each(input, partitioner, direction, one_key))
         })
     }
 
@@ -120,15 +121,24 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
         input: KeyedInput<(K, V)>,
         partitioner: AnyPartitioner,
         direction: Direction,
+        one_key_buckets: Vec<Vec<usize>>,
     ) -> Self
     where
         K: SortKey,
         V: Data,
     {
         let shape = input.shape(partitioner);
-        input.transform(self.context(), shape, direction, |direction, rows, at| {
-            Ok(sort(rows, ByKey(*direction), &at.task.workspace()))
-        })
+        input.transform(
+            self.context(),
+            shape,
+            (direction, one_key_buckets),
+            |arguments, rows, at| {
+                let (direction, one_key_buckets) = &*arguments;
+                let rows = rows
+                    .with_one_key_in(one_key_buckets.get(at.index).into_iter().flatten().copied());
+                Ok(sort(rows, ByKey(*direction), &at.task.workspace()))
+            },
+        )
     }
 
     /// Puts each row in its key's partition, and sorts each partition by key. Shuffles: unless the
@@ -155,7 +165,8 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
             key_ordering: Some(direction),
             ..ShuffleTraits::plain(partitioner.clone())
         };
-        self.sort_each(KeyedInput::by_key(self, traits, Layout::coarse), partitioner, direction)
+        let input = KeyedInput::by_key(self, traits, Layout::coarse);
+        self.sort_each(input, partitioner, direction, Vec::new())
     }
 }
 

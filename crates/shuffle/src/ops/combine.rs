@@ -4,7 +4,7 @@ use std::mem::needs_drop;
 use std::sync::Arc;
 
 use super::piece_memory;
-use super::split::{ONE_KEY_BUCKETS, Splitter};
+use super::split::Splitter;
 use super::table::{CombineTable, Feed};
 use crate::pieces::{Piece, Worklist};
 use crate::{BatchSource, Batches, BoxError, Data, Key, Pieces, Workspace};
@@ -60,7 +60,7 @@ pub fn combine<K: Key, C: Data>(
         }
         // The small pieces that follow would be slow to drain from a large table.
         let rows = feed.put_back(std::mem::replace(&mut table, CombineTable::new()).drain());
-        work.push_split(Splitter::new(&mut rounds).split(rows, &workspace)?, ONE_KEY_BUCKETS);
+        work.push_split(Splitter::new(&mut rounds).split(rows, &workspace)?);
         Ok(Some(Batches::empty()))
     })
 }

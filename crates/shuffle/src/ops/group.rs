@@ -5,7 +5,7 @@ use std::vec;
 use hashbrown::HashTable;
 
 use super::permuted::Permuted;
-use super::split::{ONE_KEY_BUCKETS, Splitter};
+use super::split::Splitter;
 use super::{piece_memory, table_hash};
 use crate::batches::Paced;
 use crate::budget::BorrowingTurn;
@@ -100,7 +100,7 @@ pub fn group<K: Key, V: Data, U: 'static>(
         if piece.has_one_key {
             out.push(finish(key, Group::Streamed(all.map(|(_, value)| value)))?);
         } else {
-            work.push_split(Splitter::new(&mut rounds).split(all, &workspace)?, ONE_KEY_BUCKETS);
+            work.push_split(Splitter::new(&mut rounds).split(all, &workspace)?);
         }
         Ok(true)
     })

@@ -4,7 +4,7 @@ use std::vec;
 
 use hashbrown::HashTable;
 
-use super::split::{ONE_KEY_BUCKETS, Splitter};
+use super::split::Splitter;
 use super::{piece_memory, table_hash};
 use crate::batches::Paced;
 use crate::pieces::Worklist;
@@ -70,7 +70,7 @@ pub fn join<K: Key, V: Data, W: Data, U: 'static>(
             let mut splitter = Splitter::new(&mut rounds);
             let (left, right) =
                 (splitter.split(left, &workspace)?, splitter.split(right, &workspace)?);
-            work.push_split(left.zip(right), ONE_KEY_BUCKETS);
+            work.push_split(left.zip(right));
         } else if kind.pairs {
             return nested_loops(left, right, limit, emit, workspace.clone()).map(Some);
         }

@@ -7,7 +7,7 @@ use crate::{Batches, BoxError, Data, Key, Pieces, Workspace};
 
 /// The first keys that a split meets get a bucket each. So every split makes progress, even when
 /// all hashes are equal, and a key that holds most of the rows is usually alone after one pass.
-pub const ONE_KEY_BUCKETS: usize = 64;
+const ONE_KEY_BUCKETS: usize = 64;
 const HASHED_BUCKETS: usize = 192;
 
 pub struct Splitter<K> {
@@ -33,7 +33,7 @@ impl<K: Key> Splitter<K> {
             out.extend(rows.iter().map(|(key, _)| self.bucket(key)));
             Ok(())
         };
-        Pieces::routed(rows, buckets, route, workspace)
+        Ok(Pieces::routed(rows, buckets, route, workspace)?.with_one_key_in(0..ONE_KEY_BUCKETS))
     }
 
     #[inline(always)]

@@ -1,8 +1,10 @@
 //! Each operator against plain collections, with little memory and with plenty.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::hash::{Hash, Hasher};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use fastrand::Rng;
@@ -200,6 +202,7 @@ fn check_sort<K: Data + Ord + Debug>(key: fn(u64) -> K) {
         let mut all = Vec::new();
         for partition in 0..bounds.layout().partitions() {
             let pieces = shuffle.read::<(K, u64)>(partition, &workspace).unwrap();
+            let pieces = pieces.with_one_key_in(bounds.one_key_buckets().swap_remove(partition));
             let rows = sort(pieces, ByKey(direction), &workspace).into_vec().unwrap();
             assert!(rows.iter().all(|row| ranges.partition(&row.0) == partition), "seed {seed}");
             all.extend(rows);
@@ -213,6 +216,7 @@ fn sorts_of_numbers_are_right_and_stable() {
     check_sort(|n| (n.wrapping_mul(0x9E37_79B9_7F4A_7C15) as i64) >> (n % 64));
     check_sort(|n| (n as i32 % 7 - 3, 100 - n as i32));
     check_sort(std::cmp::Reverse);
+    check_sort(|n| if n % 3 == 0 { n } else { n % 4 * 100 });
 }
 
 #[test]
@@ -273,6 +277,46 @@ fn a_merge_in_several_passes_keeps_one_copy_of_the_rows() {
     assert!(all.into_vec().unwrap().is_sorted());
     let peak = bench.backend.scratch_usage().peak_bytes;
     assert!((ROWS * 8..ROWS * 17).contains(&peak), "{peak}");
+}
+
+#[test]
+fn a_split_by_ranges_keeps_one_copy_of_the_rows_also_with_few_keys() {
+    const ROWS: u64 = 300_000;
+    for keys in [u64::MAX, 3] {
+        let (bench, mut rng) = (Bench::new(1 << 20), Rng::with_seed(1));
+        let mut rows = Vec::from_iter((0..ROWS).map(|_| (rng.u64(..keys), rng.u64(..))));
+        let order = ByKey(Direction::Ascending);
+        assert!(order.ranges(&rows[..8000]).is_some());
+        let ours = sort(Batches::from_rows(rows.clone()).into(), order, &bench.workspace);
+        rows.sort_by_key(|row| row.0);
+        assert!(ours.into_vec().unwrap() == rows);
+        let peak = bench.backend.scratch_usage().peak_bytes;
+        assert!((ROWS * 6..ROWS * 18).contains(&peak), "{peak}");
+    }
+}
+
+#[test]
+fn a_sort_of_narrow_rows_leaves_room_for_their_words() {
+    let (bench, mut rng) = (Bench::new(1 << 20), Rng::with_seed(1));
+    let rows = Batches::from_rows((0..400_000).map(move |_| rng.u8(..)));
+    let longest = Rc::new(Cell::new(0));
+    let order = LongestRun(longest.clone());
+    assert!(sort(rows.into(), order, &bench.workspace).into_vec().unwrap().is_sorted());
+    assert!((1..bench.workspace.memory()).contains(&(longest.get() * 2 * size_of::<u64>())));
+}
+
+/// Notes the most rows that it was given to sort at once.
+struct LongestRun(Rc<Cell<usize>>);
+
+impl Order<u8> for LongestRun {
+    fn compare(&self, a: &u8, b: &u8) -> std::cmp::Ordering {
+        a.cmp(b)
+    }
+
+    fn sorted(&self, rows: Vec<u8>) -> Batches<u8> {
+        self.0.set(self.0.get().max(rows.len()));
+        u8::cmp.sorted(rows)
+    }
 }
 
 #[test]

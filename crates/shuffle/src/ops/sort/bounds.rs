@@ -1,6 +1,7 @@
 //! Range buckets that are finer than a range partitioner's partitions.
 
 use std::borrow::Borrow;
+use std::slice;
 
 use rdd_partitioner::{Direction, RangePartitioner};
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,8 @@ const SLOTS_PER_WORD: usize = 8;
 /// one by one in cache.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SortBounds<K> {
-    /// The upper bound of each bucket, ascending. A bound may repeat, leaving a bucket empty.
+    /// The upper bound of each bucket, ascending. A frequent key is a bound several times. Its rows
+    /// then go to the second of those buckets, where they are alone and need no sorting.
     bounds: Vec<K>,
     direction: Direction,
     layout: Layout,
@@ -42,6 +44,27 @@ impl<K: Ord + Clone + 'static> SortBounds<K> {
         self.layout
     }
 
+    /// For each partition, its buckets that get only one key: see
+    /// [`Pieces::with_one_key_in`](crate::Pieces::with_one_key_in).
+    pub fn one_key_buckets(&self) -> Vec<Vec<usize>> {
+        let (mut all, each) =
+            (vec![Vec::new(); self.layout.partitions()], self.layout.buckets_each());
+        for (first, _) in self.repeats().into_iter().enumerate().filter(|(_, repeats)| *repeats) {
+            let bucket = self.direction.place(first + 1, self.layout.buckets());
+            all[bucket / each].push(bucket % each);
+        }
+        all
+    }
+
+    /// For each bucket, whether the next one in its partition has the same bound.
+    fn repeats(&self) -> Vec<bool> {
+        let repeats = |at: usize| {
+            !(at + 1).is_multiple_of(self.layout.buckets_each())
+                && self.bounds.get(at + 1).is_some_and(|next| self.bounds[at].cmp(next).is_eq())
+        };
+        (0..=self.bounds.len()).map(repeats).collect()
+    }
+
     /// Sends each row to the bucket of its key.
     pub fn route<V>(&self) -> impl FnMut(&[(K, V)], &mut Vec<usize>) -> Result<()> {
         Self::route_by(self)
@@ -54,17 +77,36 @@ impl<K: Ord + Clone + 'static> SortBounds<K> {
         let prefixer = Prefixer::new(this.borrow().bounds.iter());
         let prefix = move |key: &K| prefixer.as_ref().map_or(0, |prefixer| prefixer.of(key));
         let prefixes = Prefixes::new(this.borrow().bounds.iter().map(&prefix).collect());
-        move |rows, buckets| {
+        let repeats = this.borrow().repeats();
+        let route_each = move |rows: &[(K, V)], buckets: &mut Vec<usize>| {
             let Self { bounds, direction, layout } = this.borrow();
             buckets.extend(rows.iter().map(|(key, _)| {
                 let word = prefix(key);
                 let mut below = prefixes.count_below(word);
-                let is_tie = prefixes.words.get(below) == Some(&word);
-                if is_tie && bounds[below] < *key {
-                    below += bounds[below..].partition_point(|bound| bound < key);
+                if prefixes.words.get(below) == Some(&word) {
+                    if bounds[below] < *key {
+                        below += bounds[below..].partition_point(|bound| bound < key);
+                    }
+                    below += usize::from(repeats[below] && bounds[below] <= *key);
                 }
                 direction.place(below, layout.buckets())
             }));
+        };
+        move |rows, buckets| {
+            // A batch that comes in order mostly begins and ends in one bucket.
+            if let [first, .., last] = rows
+                && rows.is_sorted_by_key(|(key, _)| key)
+            {
+                let start = buckets.len();
+                route_each(slice::from_ref(first), buckets);
+                route_each(slice::from_ref(last), buckets);
+                if buckets[start] == buckets[start + 1] {
+                    buckets.resize(start + rows.len(), buckets[start]);
+                    return Ok(());
+                }
+                buckets.truncate(start);
+            }
+            route_each(rows, buckets);
             Ok(())
         }
     }
@@ -110,6 +152,40 @@ impl Prefixes {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_frequent_key_is_alone_in_its_bucket_and_ordered_batches_go_where_single_rows_do() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for partitions in [1, 2, 7, 100] {
+            let direction = rng.choice([Direction::Ascending, Direction::Descending]).unwrap();
+            let draw = |_| if rng.bool() { rng.u32(..3) * 500 } else { rng.u32(..1000) };
+            let mut keys: Vec<u32> = (0..5000).map(draw).collect();
+            let sample = keys.iter().map(|&key| (key, 1.0)).collect();
+            let ranges = RangePartitioner::from_sample(sample, partitions, direction);
+            let bounds = SortBounds::new(&ranges, keys.clone());
+            keys.sort();
+            let rows: Vec<_> = keys.into_iter().map(|key| (key, ())).collect();
+            let routed = |batch| {
+                let (mut route, mut buckets) = (bounds.route(), Vec::new());
+                rows.chunks(batch).for_each(|rows| route(rows, &mut buckets).unwrap());
+                buckets
+            };
+            let buckets = routed(1);
+            assert_eq!(routed(9), buckets);
+
+            let (each, mut alone) = (bounds.layout.buckets_each(), Vec::new());
+            for (partition, marked) in bounds.one_key_buckets().into_iter().enumerate() {
+                for bucket in marked.into_iter().map(|bucket| partition * each + bucket) {
+                    let inside = rows.iter().zip(&buckets).filter(|row| *row.1 == bucket);
+                    let mut keys: Vec<_> = inside.map(|(row, _)| row.0).collect();
+                    keys.dedup();
+                    assert!(keys.len() <= 1, "{keys:?}");
+                    alone.extend(keys);
+                }
+            }
+            assert!([0, 500].iter().all(|key| alone.contains(key)), "{partitions}: {alone:?}");
+        }
+    }
 
     #[test]
     fn the_index_counts_as_a_plain_search_does() {

@@ -31,6 +31,13 @@ const SAMPLE_KEYS: usize = 4096;
 
 type Route<T> = Box<dyn FnMut(&[T], &mut Vec<usize>) -> Result<()>>;
 
+/// A way to share rows out to buckets, in an [`Order`].
+pub struct Ranges<T> {
+    buckets: usize,
+    one_key: Vec<usize>,
+    route: Route<T>,
+}
+
 /// An order of rows. Any `Fn(&T, &T) -> Ordering` is one.
 pub trait Order<T: 'static>: 'static {
     /// Compares two rows.
@@ -42,9 +49,9 @@ pub trait Order<T: 'static>: 'static {
         Batches::from_rows(rows)
     }
 
-    /// A number of ranges in this order, and a route to them, that share out rows like `_first`.
-    /// With these, a piece that is too large is split, which is quicker than merging.
-    fn ranges(&self, _first: &[T]) -> Option<(usize, Route<T>)> {
+    /// Ranges that share out rows like `_first` evenly. With these, a piece that is too large is
+    /// split, which is quicker than merging.
+    fn ranges(&self, _first: &[T]) -> Option<Ranges<T>> {
         None
     }
 }
@@ -92,24 +99,27 @@ impl<K: Ord + Clone + 'static, V: Clone + 'static> Order<(K, V)> for ByKey {
         Batches::new(Permuted::new(rows, order))
     }
 
-    fn ranges(&self, first: &[(K, V)]) -> Option<(usize, Route<(K, V)>)> {
+    fn ranges(&self, first: &[(K, V)]) -> Option<Ranges<(K, V)>> {
         let sampled = first.iter().step_by((first.len() / SAMPLE_KEYS).max(2));
         let mut sample: Vec<K> = sampled.map(|(key, _)| key.clone()).collect();
         if sample.len() < SAMPLE_KEYS / 4 || drifts(&mut sample) {
             return None;
         }
         let bounds = SortBounds::new(&RangePartitioner::new(Vec::new(), self.0), sample);
-        Some((bounds.layout().buckets(), Box::new(SortBounds::route_by(bounds))))
+        let (buckets, one_key) = (bounds.layout().buckets(), bounds.one_key_buckets().concat());
+        Some(Ranges { buckets, one_key, route: Box::new(SortBounds::route_by(bounds)) })
     }
 }
 
 /// Whether the later keys lie mostly to one side of the earlier, as times in a log do. They then
 /// say nothing about those to come.
-fn drifts<K: Ord>(keys: &mut [K]) -> bool {
+fn drifts<K: Ord + Clone>(keys: &mut [K]) -> bool {
     let (earlier, later) = keys.split_at_mut(keys.len() / 2);
-    let median = &*earlier.select_nth_unstable(earlier.len() / 2).1;
-    let below = later.iter().filter(|&key| key < median).count();
-    !(2 * later.len()..3 * later.len()).contains(&(5 * below))
+    let median = earlier.select_nth_unstable(earlier.len() / 2).1.clone();
+    [Ordering::Less, Ordering::Greater].into_iter().any(|side| {
+        let count = |keys: &[K]| keys.iter().filter(|&key| key.cmp(&median) == side).count();
+        10 * count(earlier).abs_diff(count(later)) > later.len()
+    })
 }
 
 /// Sorts each piece in turn. So the result is wholly sorted if there is one bucket, or if the
@@ -128,6 +138,9 @@ pub fn sort<T: Data>(
     let trial = limit.min(TRIAL_BYTES);
     Batches::concat(move || {
         let Some(piece) = work.next()? else { return Ok(None) };
+        if piece.has_one_key {
+            return Ok(Some(piece.rows));
+        }
         let (mut input, mut runs) = (Paced::new(piece.rows), Vec::<Run>::new());
         // The end of the last run, if its rows came in order.
         let mut last = None;
@@ -141,12 +154,10 @@ pub fn sort<T: Data>(
             }
             if !(has_ended || is_in_order || piece.is_from_split)
                 && runs.is_empty()
-                && let Some((buckets, route)) = order.ranges(&rows)
+                && let Some(Ranges { buckets, one_key, route }) = order.ranges(&rows)
             {
-                work.push_split(
-                    Pieces::routed(input.put_back(rows), buckets, route, &workspace)?,
-                    0,
-                );
+                let split = Pieces::routed(input.put_back(rows), buckets, route, &workspace)?;
+                work.push_split(split.with_one_key_in(one_key));
                 return Ok(Some(Batches::empty()));
             }
             let follows = |(last, first)| is_in_order && order.compare(last, first).is_le();
