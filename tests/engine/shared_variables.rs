@@ -35,6 +35,20 @@ fn broadcasts_and_accumulators_reach_every_executor() {
 }
 
 #[test]
+fn accumulators_in_one_task_keep_their_own_totals() {
+    let ctx = LocalEngine::new().start().unwrap();
+    let all = (ctx.accumulator(0u64), ctx.accumulator(0u64), ctx.accumulator(0.0));
+    let (sum, count, halves) = all.clone();
+    let add = move |n| {
+        sum.add(n);
+        halves.add(0.5);
+        count.add(1);
+    };
+    ctx.range_in(3, 0..100).for_each(add).unwrap();
+    assert_eq!((all.0.value(), all.1.value(), all.2.value()), (4950, 100, 50.0));
+}
+
+#[test]
 fn a_retried_task_counts_once() {
     let ctx = Setup { attempts: 2, ..Setup::default() }.start();
     let (rows, total) = counted(&ctx);

@@ -65,8 +65,13 @@ impl<T: Data> Accumulator<T> {
     #[inline]
     pub fn add(&self, update: T) {
         if let Some(update) = Updates::add(&self.0, update, self.0.merge) {
-            self.0.apply(Box::new(update));
+            self.add_outside_task(update);
         }
+    }
+
+    #[cold]
+    fn add_outside_task(&self, update: T) {
+        self.0.apply(Box::new(update));
     }
 
     /// The total of the tasks that have finished.

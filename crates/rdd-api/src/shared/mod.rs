@@ -7,4 +7,4 @@ mod updates;
 pub use accumulator::Accumulator;
 pub(crate) use accumulator::AnyAccumulator;
 pub use broadcast::Broadcast;
-pub(crate) use updates::{Ledger, Updates};
+pub(crate) use updates::{Ledger, Update, Updates};

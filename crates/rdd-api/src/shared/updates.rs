@@ -1,6 +1,6 @@
 //! What a task has added to accumulators. It counts only if the task succeeds.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::cell::RefCell;
 use std::sync::Arc;
 
@@ -11,9 +11,38 @@ use crate::run::restore_after;
 
 #[derive(Default)]
 pub struct Updates {
-    pub values: Vec<(Arc<dyn AnyAccumulator>, Box<dyn Any + Send>)>,
+    pub values: Vec<Update>,
     /// The ledgers of the cached partitions that the task read.
     claims: Vec<Ledger>,
+}
+
+/// What has been added to one accumulator.
+pub struct Update {
+    accumulator: Arc<dyn AnyAccumulator>,
+    value: Box<dyn Any + Send>,
+    /// Asking the two above for these would take most of the time of an `add`.
+    address: usize,
+    value_type: TypeId,
+}
+
+impl Update {
+    pub fn new(accumulator: Arc<dyn AnyAccumulator>, value: Box<dyn Any + Send>) -> Self {
+        let (address, value_type) = (Arc::as_ptr(&accumulator).addr(), (*value).type_id());
+        Self { accumulator, value, address, value_type }
+    }
+
+    pub fn parts(&self) -> (&dyn AnyAccumulator, &dyn Any) {
+        (&*self.accumulator, &*self.value)
+    }
+
+    /// The value, if this is for the accumulator at `address`.
+    #[allow(unsafe_code)]
+    #[inline(always)]
+    fn value_for<T: 'static>(&mut self, address: usize) -> Option<&mut T> {
+        let is_match = self.address == address && self.value_type == TypeId::of::<T>();
+        // SAFETY: `value_type` is the type of `value`, and neither changes after `new`.
+        is_match.then(|| unsafe { &mut *(&raw mut *self.value).cast::<T>() })
+    }
 }
 
 /// The updates made while one partition was cached. The task that made them may yet fail, and its
@@ -43,7 +72,7 @@ impl Updates {
     }
 
     /// Adds `update` to the task on this thread, or gives it back if there is none.
-    #[inline]
+    #[inline(always)]
     pub fn add<T: Send + 'static>(
         to: &Arc<impl AnyAccumulator + 'static>,
         update: T,
@@ -51,15 +80,18 @@ impl Updates {
     ) -> Option<T> {
         CURRENT.with_borrow_mut(|current| {
             let Some(current) = current else { return Some(update) };
-            let is_target = |other: &Arc<_>| std::ptr::addr_eq(Arc::as_ptr(other), Arc::as_ptr(to));
-            match current.values.iter_mut().find(|(accumulator, _)| is_target(accumulator)) {
-                Some((_, sum)) => {
-                    merge(sum.downcast_mut().expect("an accumulator has one type"), update)
-                }
-                None => current.values.push((to.clone(), Box::new(update))),
+            let address = Arc::as_ptr(to).addr();
+            match current.values.iter_mut().find_map(|sum| sum.value_for(address)) {
+                Some(sum) => merge(sum, update),
+                None => current.start(to, update),
             }
             None
         })
+    }
+
+    #[cold]
+    fn start(&mut self, to: &Arc<impl AnyAccumulator + 'static>, first: impl Any + Send) {
+        self.values.push(Update::new(to.clone(), Box::new(first)));
     }
 
     pub fn add_to_current_task(self) {
@@ -77,7 +109,7 @@ impl Updates {
     }
 
     pub fn apply(self) {
-        self.values.into_iter().for_each(|(accumulator, update)| accumulator.apply(update));
+        self.values.into_iter().for_each(|update| update.accumulator.apply(update.value));
     }
 
     pub fn absorb(&mut self, other: Self) {

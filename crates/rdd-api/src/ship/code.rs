@@ -1,4 +1,4 @@
-//! Carries code between processes of one build. All of this crate's `unsafe` blocks are here.
+//! Carries code between processes of one build.
 //!
 //! They rest on two things. Nothing here deserializes except inside [`Worker::load`], whose caller
 //! vouches for the bytes. And `load` refuses bytes from any other build.

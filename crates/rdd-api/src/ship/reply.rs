@@ -6,7 +6,7 @@ use super::cache::{CacheVisits, EncodedUpdates};
 use super::worker::unreadable;
 use super::{CachedPartition, Shipment};
 use crate::run::Work;
-use crate::shared::Updates;
+use crate::shared::{Update, Updates};
 use crate::{Codec, Error, Origin, Result, StorageError, Task, TaskMetrics, TaskOutput};
 
 #[derive(Serialize, Deserialize)]
@@ -34,8 +34,8 @@ pub fn encode(
 }
 
 pub fn encode_updates(updates: &Updates, codec: Codec) -> Result<EncodedUpdates, StorageError> {
-    (updates.values.iter())
-        .map(|(accumulator, update)| Ok((accumulator.id(), accumulator.encode(&**update, codec)?)))
+    (updates.values.iter().map(Update::parts))
+        .map(|(accumulator, update)| Ok((accumulator.id(), accumulator.encode(update, codec)?)))
         .collect()
 }
 
@@ -47,7 +47,9 @@ fn decode_updates(
     let mut updates = Updates::default();
     for (id, bytes) in encoded {
         if let Some(accumulator) = shipment.accumulators.get(&id) {
-            updates.values.push((accumulator.clone(), accumulator.decode(&bytes, codec)?));
+            updates
+                .values
+                .push(Update::new(accumulator.clone(), accumulator.decode(&bytes, codec)?));
         }
     }
     Ok(updates)
