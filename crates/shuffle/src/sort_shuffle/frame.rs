@@ -1,16 +1,21 @@
 //! The unit of compression in a spill file: some neighbouring blocks, with a header for each.
 
-use std::ops::Range;
-
 use lz4_flex::block::{self, CompressTable};
 
 /// One block in a frame.
-#[derive(Clone)]
 pub struct Record {
     pub bucket: usize,
     /// The block's run, as a place in its file's list of runs.
     pub run: usize,
-    pub bytes: Range<usize>,
+    /// Where its header starts.
+    pub start: usize,
+    len: usize,
+}
+
+impl Record {
+    pub fn end(&self) -> usize {
+        self.start + HEADER_BYTES + self.len
+    }
 }
 
 const HEADER_BYTES: usize = 3 * size_of::<u32>();
@@ -90,14 +95,12 @@ impl FrameBuilder {
 #[derive(Default)]
 pub struct Frame {
     raw: Vec<u8>,
-    next: usize,
 }
 
 impl Frame {
     /// `stored` must have passed its checksum.
     pub fn load(&mut self, stored: &[u8]) -> Result<(), block::DecompressError> {
         let (body, trailer): (_, &Trailer) = stored.split_last_chunk().expect("a whole frame");
-        self.next = 0;
         match u64::from_le_bytes(*trailer) {
             0 => body.clone_into(&mut self.raw),
             raw_len => {
@@ -108,16 +111,23 @@ impl Frame {
         Ok(())
     }
 
-    pub fn next_record(&mut self) -> Option<Record> {
-        let (header, _) = self.raw[self.next..].first_chunk::<HEADER_BYTES>()?.as_chunks();
-        let [bucket, run, len] = [0, 1, 2].map(|field| u32::from_le_bytes(header[field]) as usize);
-        let start = self.next + HEADER_BYTES;
-        self.next = start + len;
-        Some(Record { bucket, run, bytes: start..self.next })
+    /// The records from the one that starts at `start`.
+    pub fn records_from(&self, mut start: usize) -> impl Iterator<Item = Record> {
+        std::iter::from_fn(move || {
+            let (header, _) = self.raw[start..].first_chunk::<HEADER_BYTES>()?.as_chunks();
+            let [bucket, run, len] = [0, 1, 2].map(|at| u32::from_le_bytes(header[at]) as usize);
+            let record = Record { bucket, run, start, len };
+            start = record.end();
+            Some(record)
+        })
     }
 
     pub fn block(&self, record: &Record) -> &[u8] {
-        &self.raw[record.bytes.clone()]
+        &self.raw[record.start + HEADER_BYTES..record.end()]
+    }
+
+    pub fn footprint(&self) -> usize {
+        self.raw.capacity()
     }
 }
 
@@ -136,9 +146,9 @@ mod tests {
                 builder.push(number, 7, &block);
                 let stored = builder.finish();
                 frame.load(stored).unwrap();
-                let record = frame.next_record().unwrap();
+                let record = frame.records_from(0).next().unwrap();
                 assert_eq!((record.bucket, record.run, frame.block(&record)), (number, 7, &*block));
-                assert!(frame.next_record().is_none());
+                assert!(frame.records_from(record.end()).next().is_none());
                 stored.len()
             })
             .collect();

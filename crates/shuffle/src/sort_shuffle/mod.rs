@@ -1,5 +1,6 @@
 //! The default backend. `crates/shuffle/DESIGN.md` explains it.
 
+mod file_cursor;
 mod frame;
 mod reader;
 mod room;

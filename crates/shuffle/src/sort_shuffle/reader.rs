@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 
+use super::file_cursor::FileCursor;
 use super::run::{Position, RunCursor};
-use super::spill_file::FileCursor;
 use crate::{BlockReader, Result};
 
 pub enum Cursor {
@@ -72,7 +72,8 @@ impl MergeReader {
 impl BlockReader for MergeReader {
     fn advance(&mut self) -> Result<bool> {
         let mut shown = std::mem::replace(&mut self.started, true);
-        while let Some(mut head) = self.queue.peek_mut() {
+        loop {
+            let Some(mut head) = self.queue.peek_mut() else { return Ok(false) };
             let cursor = &mut self.cursors[head.0.1];
             if !shown && cursor.block().is_some() {
                 return Ok(true);
@@ -80,14 +81,22 @@ impl BlockReader for MergeReader {
             shown = false;
             cursor.step()?;
             match cursor.position().filter(|position| position.0 < self.end_bucket) {
-                Some(position) => head.0.0 = position,
+                Some(position) => {
+                    let number = head.0.1;
+                    head.0.0 = position;
+                    drop(head);
+                    if let Cursor::File(cursor) = cursor
+                        && self.queue.peek().is_some_and(|next| next.0.1 != number)
+                    {
+                        cursor.pause();
+                    }
+                }
                 None => {
                     *cursor = Cursor::Ended;
                     PeekMut::pop(head);
                 }
             }
         }
-        Ok(false)
     }
 
     fn block(&self) -> &[u8] {

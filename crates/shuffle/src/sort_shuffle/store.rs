@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::RwLock;
 
+use super::file_cursor::{FileCursor, Reading};
 use super::reader::{Cursor, MergeReader};
 use super::room::Room;
 use super::run::{Run, RunId};
@@ -105,7 +106,7 @@ impl Contents {
     }
 
     fn drop_dead_files(&mut self) {
-        self.files.retain(|file| file.runs().iter().any(|run| self.is_live[run.attempt as usize]));
+        self.files.retain(|file| file.runs.iter().any(|run| self.is_live[run.attempt as usize]));
     }
 
     fn check_complete(&self, spec: &StoreSpec) -> Result<()> {
@@ -187,16 +188,10 @@ impl BlockStore for Store {
         let in_memory = (contents.resident.iter().chain(&contents.spilling))
             .filter(|run| contents.is_committed(&run.id))
             .filter_map(|run| run.cursor(&buckets).map(Cursor::Memory));
-        let window_bytes = (self.budget.task_share() / 16 / contents.files.len().max(1)) as u64;
-        let on_disk = contents.files.iter().filter_map(|file| {
-            let cursor = file.cursor(
-                &buckets,
-                |run| contents.is_committed(run),
-                self.spec.shuffle,
-                window_bytes,
-            );
-            Some(Cursor::File(Box::new(cursor?)))
-        });
+        let reading = Reading::new(self.spec.shuffle, buckets.clone(), self.budget.task_share());
+        let on_disk = (contents.files.iter())
+            .filter_map(|file| FileCursor::new(file, &reading, |run| contents.is_committed(run)))
+            .map(|cursor| Cursor::File(Box::new(cursor)));
         Ok(Box::new(MergeReader::new(in_memory.chain(on_disk).collect(), buckets.end)))
     }
 }

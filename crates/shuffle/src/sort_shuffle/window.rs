@@ -7,6 +7,7 @@ use std::ops::Range;
 use memmap2::MmapOptions;
 
 use super::scratch::ScratchFile;
+use crate::{Error, Result};
 
 /// Less than this is copied. Unmapping interrupts every thread, which takes longer than the copy.
 const SMALLEST_MAP: usize = 64 << 10;
@@ -16,40 +17,42 @@ pub struct Window {
     bytes: Box<dyn AsRef<[u8]>>,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum WindowFault {
-    #[error("{0}")]
-    Lost(&'static str),
-    #[error(transparent)]
-    System(#[from] io::Error),
-}
+/// A spill file that was found whole. It is opened anew for each turn at it, so no descriptor stays
+/// open and damage shows as an error.
+pub struct OpenFile(File);
 
-impl Window {
-    /// The file is opened anew for each window, so no descriptor stays open and damage shows here.
-    #[allow(unsafe_code)]
-    pub fn open(scratch: &ScratchFile, place: Range<u64>) -> Result<Self, WindowFault> {
-        let mut file = File::open(scratch.path()).map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => WindowFault::Lost("is gone"),
-            _ => error.into(),
+impl OpenFile {
+    /// `lost` makes the error for a file that is damaged as it says.
+    pub fn new(scratch: &ScratchFile, lost: impl Fn(&str) -> Error) -> Result<Self> {
+        let file = File::open(scratch.path()).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => lost("is gone"),
+            _ => scratch.failed(error),
         })?;
-        if file.metadata()?.len() != scratch.len() {
-            return Err(WindowFault::Lost("has changed size"));
+        if file.metadata().map_err(|error| scratch.failed(error))?.len() != scratch.len() {
+            return Err(lost("has changed size"));
         }
+        Ok(Self(file))
+    }
+
+    #[allow(unsafe_code)]
+    pub fn window(&mut self, place: Range<u64>) -> io::Result<Window> {
         let (start, len) = (place.start, (place.end - place.start) as usize);
         if len < SMALLEST_MAP {
             let mut bytes = vec![0; len];
-            file.seek(SeekFrom::Start(start))?;
-            file.read_exact(&mut bytes)?;
-            return Ok(Self { start, bytes: Box::new(bytes) });
+            self.0.seek(SeekFrom::Start(start))?;
+            self.0.read_exact(&mut bytes)?;
+            return Ok(Window { start, bytes: Box::new(bytes) });
         }
         // SAFETY: the file is finished, lies in a folder that only this user can enter, and is never
-        // written again. Its length was checked just now, so the whole window is backed.
-        let map = unsafe { MmapOptions::new().offset(start).len(len).populate().map(&file) }?;
-        Ok(Self { start, bytes: Box::new(map) })
+        // written again. Its length was checked on opening, so the whole window is backed.
+        let map = unsafe { MmapOptions::new().offset(start).len(len).populate().map(&self.0) }?;
+        Ok(Window { start, bytes: Box::new(map) })
     }
+}
 
+impl Window {
     /// These bytes of the file, unless they reach past the window.
-    pub fn get(&self, place: Range<u64>) -> Option<&[u8]> {
+    pub fn get(&self, place: &Range<u64>) -> Option<&[u8]> {
         let [start, end] = [place.start, place.end].map(|at| (at - self.start) as usize);
         (*self.bytes).as_ref().get(start..end)
     }
@@ -70,15 +73,17 @@ mod tests {
         for end in [2000, 2 * SMALLEST_MAP as u64] {
             let (mut file, handle) = scratch.create_file().unwrap();
             file.append(&handle, &bytes).unwrap();
-            let open = || Window::open(&file, 1001..end);
-            let window = open().unwrap();
-            assert_eq!(window.get(1500..end), Some(&bytes[1500..end as usize]));
-            assert_eq!(window.get(1500..end + 1), None);
+            let lost = |what: &str| Error::Lost { shuffle: None, maps: vec![], cause: what.into() };
+            let open = || OpenFile::new(&file, lost);
+            let is_lost = |what| matches!(open(), Err(Error::Lost { cause, .. }) if cause == what);
+            let window = open().unwrap().window(1001..end).unwrap();
+            assert_eq!(window.get(&(1500..end)), Some(&bytes[1500..end as usize]));
+            assert_eq!(window.get(&(1500..end + 1)), None);
             drop(window);
             handle.set_len(end).unwrap();
-            assert!(matches!(open(), Err(WindowFault::Lost("has changed size"))));
+            assert!(is_lost("has changed size"));
             std::fs::remove_file(file.path()).unwrap();
-            assert!(matches!(open(), Err(WindowFault::Lost("is gone"))));
+            assert!(is_lost("is gone"));
         }
     }
 }

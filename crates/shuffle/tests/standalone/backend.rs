@@ -34,6 +34,13 @@ fn noise(len: usize) -> Vec<u8> {
     (0..len).map(|_| rng.u8(..)).collect()
 }
 
+fn flip_a_bit(file: &Path, place_in: fn(usize) -> usize) {
+    let mut bytes = fs::read(file).unwrap();
+    let place = place_in(bytes.len());
+    bytes[place] ^= 4;
+    fs::write(file, bytes).unwrap();
+}
+
 #[test]
 fn the_default_backend_conforms_in_memory_and_when_it_spills() {
     for memory in [256 << 20, 1 << 20] {
@@ -59,15 +66,13 @@ fn blocks_spill_only_past_the_budget_and_are_compressed() {
 
 #[test]
 fn a_damaged_output_is_lost_and_can_be_written_again() {
-    let damages: [fn(&Path); 4] = [
+    let damages: [fn(&Path); 5] = [
         |file| fs::remove_file(file).unwrap(),
         |file| fs::write(file, b"").unwrap(),
         |file| fs::File::options().write(true).open(file).unwrap().set_len(5000).unwrap(),
-        |file| {
-            let mut bytes = fs::read(file).unwrap();
-            bytes[9000] ^= 4;
-            fs::write(file, bytes).unwrap();
-        },
+        |file| flip_a_bit(file, |_| 9000),
+        // This is in the index.
+        |file| flip_a_bit(file, |len| len - 20),
     ];
     for damage in damages {
         let bench = Bench::new(4 << 20);

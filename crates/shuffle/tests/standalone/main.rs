@@ -2,6 +2,7 @@
 
 mod backend;
 mod codecs;
+mod many_files;
 mod operators;
 mod pages;
 

@@ -1,0 +1,81 @@
+//! Stores with many times their budget on disk, from maps that ran at the same time.
+
+use std::sync::Arc;
+
+use fastrand::Rng;
+use rdd_shuffle::{Block, BlockStore, ShuffleBackend, StoreSpec};
+
+use crate::Bench;
+
+const MAPS: usize = 6;
+
+struct Shape {
+    buckets: usize,
+    writes: usize,
+    longest_block: usize,
+}
+
+impl Shape {
+    fn block(&self, bucket: usize, map: usize, write: usize) -> Vec<u8> {
+        let mut rng = Rng::with_seed(((bucket * MAPS + map) * self.writes + write) as u64);
+        rng.u64(..).to_le_bytes().repeat(rng.usize(1..=self.longest_block / 8))
+    }
+
+    /// The maps take turns, and with them an attempt that is never committed.
+    fn write(&self, bench: &Bench) -> Arc<dyn BlockStore> {
+        let spec =
+            StoreSpec { shuffle: Some(0), maps: MAPS, buckets: self.buckets, on_disk: false };
+        let store = bench.backend.create(spec);
+        let mut writers =
+            Vec::from_iter((0..MAPS).chain([2]).map(|map| store.clone().writer(map).unwrap()));
+        for write in 0..self.writes {
+            for (map, writer) in writers.iter_mut().enumerate() {
+                let all = Vec::from_iter((0..self.buckets).map(|at| self.block(at, map, write)));
+                let blocks = all.iter().enumerate().map(|(bucket, bytes)| Block { bucket, bytes });
+                writer.write(&Vec::from_iter(blocks)).unwrap();
+            }
+        }
+        writers.into_iter().take(MAPS).for_each(|writer| writer.commit().unwrap());
+        store
+    }
+}
+
+#[test]
+fn blocks_come_back_in_order_and_a_reader_keeps_to_its_share() {
+    for shape in [
+        Shape { buckets: 2, writes: 200, longest_block: 12_000 },
+        Shape { buckets: 300, writes: 40, longest_block: 400 },
+    ] {
+        let bench = Bench::new(1 << 20);
+        let (store, budget) = (shape.write(&bench), bench.workspace.budget());
+        assert!(bench.spill_files().len() > 80);
+        let ranges = [0..shape.buckets.min(20), 1..2, shape.buckets - 1..shape.buckets];
+        for buckets in ranges {
+            let heap = allocation_counter::measure(|| {
+                let mut reader = store.clone().reader(buckets.clone()).unwrap();
+                for bucket in buckets {
+                    for at in 0..MAPS * shape.writes {
+                        let expected = shape.block(bucket, at / shape.writes, at % shape.writes);
+                        assert!(reader.advance().unwrap() && reader.block() == expected);
+                    }
+                }
+                assert!(!reader.advance().unwrap());
+            });
+            assert!(heap.bytes_max < budget.task_share() as u64 / 2, "{heap:?}");
+        }
+    }
+}
+
+#[test]
+fn little_of_a_large_file_stays_in_memory() {
+    let bench = Bench::new(16 << 20);
+    let spec = StoreSpec { shuffle: None, maps: 1, buckets: 2000, on_disk: true };
+    let store = bench.backend.create(spec);
+    let mut writer = store.clone().writer(0).unwrap();
+    for first in (0..2000).step_by(100) {
+        let blocks = (first..first + 100).map(|bucket| Block { bucket, bytes: &[0; 9000] });
+        writer.write(&Vec::from_iter(blocks)).unwrap();
+    }
+    writer.commit().unwrap();
+    assert!((1..2000 * 9000 / 4000).contains(&bench.workspace.budget().reserved()));
+}
