@@ -122,7 +122,10 @@ impl<T: Data> BlockEncoder<T> {
         let room = 4 * self.held / self.buckets.len().max(1);
         for bucket in &mut self.buckets {
             bucket.bytes.clear();
-            bucket.bytes.shrink_to(room);
+            // Shrinking in place would leave a hole just too small for the next large row.
+            if bucket.bytes.capacity() > room {
+                bucket.bytes = Vec::new();
+            }
             bucket.open_start = 0;
         }
         self.held = 0;
