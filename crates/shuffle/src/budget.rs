@@ -200,6 +200,12 @@ impl MemoryBudget {
         }
     }
 
+    /// Has the allocator give back what it holds for nothing, if that takes the process too far.
+    pub(crate) fn check_heap(&self) {
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        crate::heap::trim_if_past(self.total());
+    }
+
     fn granted(&self, before: usize, bytes: usize) -> Reservation {
         let room = self.pool().saturating_sub(before + bytes);
         self.0.idle_pages.lock().truncate(room / PAGE_BYTES);

@@ -8,6 +8,8 @@ mod cache;
 mod codec;
 pub mod conformance;
 mod error;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod heap;
 mod ops;
 mod pages;
 mod pieces;

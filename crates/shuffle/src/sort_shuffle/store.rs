@@ -145,6 +145,7 @@ impl Spillable for Store {
             return Ok(());
         }
         let written = SpillFile::write(&runs, &self.scratch, &self.budget);
+        self.budget.check_heap();
 
         let mut contents = self.contents.write();
         let ids: foldhash::HashSet<RunId> = runs.iter().map(|run| run.id).collect();
@@ -185,6 +186,9 @@ impl BlockStore for Store {
     fn reader(self: Arc<Self>, buckets: Range<usize>) -> Result<Box<dyn BlockReader>> {
         let contents = self.contents.read();
         contents.check_complete(&self.spec)?;
+        if !contents.files.is_empty() {
+            self.budget.check_heap();
+        }
         let in_memory = (contents.resident.iter().chain(&contents.spilling))
             .filter(|run| contents.is_committed(&run.id))
             .filter_map(|run| run.cursor(&buckets).map(Cursor::Memory));
