@@ -63,6 +63,12 @@ pub trait Spillable: Send + Sync {
     fn is_cache(&self) -> bool {
         false
     }
+
+    /// Whether it has nothing to spill, and will have nothing unless it registers again. The budget
+    /// then stops asking it. This too must not block.
+    fn is_spent(&self) -> bool {
+        false
+    }
 }
 
 /// Memory taken from a [`MemoryBudget`], and given back on drop.
@@ -132,7 +138,7 @@ impl MemoryBudget {
         self.0.peak.load(Relaxed)
     }
 
-    /// Lets [`reserve`](Self::reserve) spill `holder` for as long as it lives.
+    /// Lets [`reserve`](Self::reserve) spill `holder` until it is dropped or spent.
     pub fn register(&self, holder: Weak<dyn Spillable>) {
         let all = &mut self.0.holders.lock().all;
         if all.len() == all.capacity() {
@@ -157,6 +163,7 @@ impl MemoryBudget {
                 return Ok(reservation);
             }
             let mut holders = self.0.holders.lock();
+            holders.all.retain(|holder| holder.upgrade().is_some_and(|it| !it.is_spent()));
             // A spill under way will soon make room. Spilling scraps meanwhile only makes small files.
             let least = if holders.spilling > 0 { self.spill_bytes() / 2 } else { 1 };
             if let Some(victim) = self.choose_victim(&holders, least) {

@@ -177,6 +177,10 @@ impl<T: Data> Spillable for Segment<T> {
     fn is_cache(&self) -> bool {
         true
     }
+
+    fn is_spent(&self) -> bool {
+        self.place.try_lock().is_some_and(|place| !matches!(*place, Some(Place::Memory(_))))
+    }
 }
 
 fn read_places<T: Data>(

@@ -30,6 +30,7 @@ struct Contents {
     /// The committed attempt of each map.
     committed: Vec<Option<u32>>,
     missing: usize,
+    writers: usize,
     /// For each attempt, whether it is committed or may yet be.
     is_live: Vec<bool>,
     sizes: Vec<u64>,
@@ -105,6 +106,10 @@ impl Contents {
         self.committed[run.map] == Some(run.attempt)
     }
 
+    fn is_all_on_disk(&self) -> bool {
+        (self.missing, self.writers, self.resident.len(), self.spilling.len()) == (0, 0, 0, 0)
+    }
+
     fn drop_dead_files(&mut self) {
         self.files.retain(|file| file.runs.iter().any(|run| self.is_live[run.attempt as usize]));
     }
@@ -121,6 +126,10 @@ impl Contents {
 impl Spillable for Store {
     fn spillable_bytes(&self) -> usize {
         self.resident_bytes.load(Relaxed)
+    }
+
+    fn is_spent(&self) -> bool {
+        self.contents.try_read().is_some_and(|contents| contents.is_all_on_disk())
     }
 
     fn spill(&self) -> Result<()> {
@@ -168,11 +177,14 @@ impl Spillable for Store {
 impl BlockStore for Store {
     fn writer(self: Arc<Self>, map: usize) -> Result<Box<dyn BlockWriter>> {
         assert!(map < self.spec.maps, "map {map} of a shuffle with {}", self.spec.maps);
-        let attempt = {
-            let is_live = &mut self.contents.write().is_live;
-            is_live.push(true);
-            is_live.len() as u32 - 1
-        };
+        let mut contents = self.contents.write();
+        let (attempt, was_spent) = (contents.is_live.len() as u32, contents.is_all_on_disk());
+        contents.is_live.push(true);
+        contents.writers += 1;
+        drop(contents);
+        if was_spent {
+            self.budget.register(Arc::<Self>::downgrade(&self));
+        }
         let (next, sizes) = (RunId { map, attempt, sequence: 0 }, vec![0; self.spec.buckets]);
         Ok(Box::new(Writer { store: self, next, sizes }))
     }
@@ -226,6 +238,7 @@ impl BlockWriter for Writer {
 impl Drop for Writer {
     fn drop(&mut self) {
         let mut contents = self.store.contents.write();
+        contents.writers -= 1;
         if !contents.is_committed(&self.next) {
             self.store.discard(&mut contents, self.next.attempt);
         }

@@ -2,11 +2,13 @@ use std::fs;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use fastrand::Rng;
 use rdd_shuffle::conformance::check_backend;
 use rdd_shuffle::{
-    Block, BlockStore, Error, MemoryBudget, Result, ShuffleBackend, SortShuffle, StoreSpec,
+    Block, BlockStore, Error, MemoryBudget, Result, ShuffleBackend, SortShuffle, Spillable,
+    StoreSpec,
 };
 
 use crate::Bench;
@@ -85,6 +87,45 @@ fn a_damaged_output_is_lost_and_can_be_written_again() {
         write(&store, 0, &bytes).unwrap();
         assert_eq!((read(&store, 0..1).unwrap(), bench.spill_files().len()), (vec![bytes], 1));
     }
+}
+
+#[test]
+fn a_store_that_was_all_on_disk_spills_again_after_a_rewrite() {
+    let bench = Bench::new(1 << 20);
+    let (store, budget) = (store(&bench, 1, 1, false), bench.workspace.budget());
+    for _ in 0..3 {
+        write(&store, 0, &noise(300_000)).unwrap();
+        // The second finds nothing to spill, and so lets the budget forget the store.
+        for bytes in [budget.pool() / 2, 2 * budget.pool()] {
+            drop(budget.reserve(bytes).unwrap());
+        }
+        assert!(budget.reserved() < 1000 && read(&store, 0..1).unwrap() == [noise(300_000)]);
+    }
+}
+
+#[test]
+fn a_spent_holder_is_not_asked_again() {
+    struct Spent(AtomicUsize);
+
+    impl Spillable for Spent {
+        fn spillable_bytes(&self) -> usize {
+            0
+        }
+
+        fn spill(&self) -> Result<()> {
+            Ok(())
+        }
+
+        fn is_spent(&self) -> bool {
+            self.0.fetch_add(1, Relaxed);
+            true
+        }
+    }
+
+    let (budget, spent) = (MemoryBudget::new(1 << 20, 1).unwrap(), Arc::new(Spent(0.into())));
+    budget.register(Arc::<Spent>::downgrade(&spent));
+    (0..5).for_each(|_| drop(budget.reserve(budget.total()).unwrap()));
+    assert_eq!(spent.0.load(Relaxed), 1);
 }
 
 #[test]
