@@ -26,6 +26,16 @@ fn sorts_are_stable_in_both_directions() {
 }
 
 #[test]
+fn frequent_and_rare_keys_stay_sorted_when_one_task_reads_several_partitions() {
+    in_every_mode(|ctx| {
+        let key = |n: u64| if n.is_multiple_of(4) { n * 7919 % 1000 } else { n % 4 * 250 };
+        let rows: Vec<Row> = (0..40_000).map(|n| (key(n), n)).collect();
+        let sorted = ctx.parallelize_in(3, rows.clone()).sort_by_key_in(5).coalesce(1);
+        assert!(sorted.collect().unwrap() == stably_sorted(&rows, |row| row.0));
+    });
+}
+
+#[test]
 fn partitions_are_sorted_where_the_partitioner_puts_them() {
     for_each_case(|case| {
         let (Input { rdd, rows, .. }, partitions) = (case.input(), case.partitions());

@@ -94,17 +94,17 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
     {
         self.context().deferring(|| {
             let sample = self.sample_keys(partitions)?;
-            let (bounds, ranges) = Origin::here("sort_by_key").on_driver(|| {
+            let (one_key, bounds, ranges) = Origin::here("sort_by_key").on_driver(|| {
                 let keys = sample.iter().map(|(key, _)| key.clone()).collect();
                 let ranges = RangePartitioner::from_sample(sample, partitions, direction);
-                (SortBounds::new(&ranges, keys), ranges)
+                let bounds = SortBounds::new(&ranges, keys);
+                (bounds.one_key_buckets(), bounds, ranges)
             })?;
             let partitioner = AnyPartitioner::new(ranges);
             let traits = ShuffleTraits {
                 key_ordering: Some(direction),
                 ..ShuffleTraits::plain(partitioner.clone())
             };
-            let one_key = bounds.one_key_buckets();
             let input = KeyedInput::shuffle(
                 self,
                 traits,
@@ -128,17 +128,12 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
         V: Data,
     {
         let shape = input.shape(partitioner);
-        input.transform(
-            self.context(),
-            shape,
-            (direction, one_key_buckets),
-            |arguments, rows, at| {
-                let (direction, one_key_buckets) = &*arguments;
-                let rows = rows
-                    .with_one_key_in(one_key_buckets.get(at.index).into_iter().flatten().copied());
-                Ok(sort(rows, ByKey(*direction), &at.task.workspace()))
-            },
-        )
+        let arguments = (direction, one_key_buckets);
+        input.transform(self.context(), shape, arguments, |arguments, rows, at| {
+            let (direction, one_key_buckets) = &*arguments;
+            let one_key = one_key_buckets.get(at.index).into_iter().flatten().copied();
+            Ok(sort(rows.with_one_key_in(one_key), ByKey(*direction), &at.task.workspace()))
+        })
     }
 
     /// Puts each row in its key's partition, and sorts each partition by key. Shuffles: unless the

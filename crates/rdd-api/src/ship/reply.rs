@@ -47,9 +47,8 @@ fn decode_updates(
     let mut updates = Updates::default();
     for (id, bytes) in encoded {
         if let Some(accumulator) = shipment.accumulators.get(&id) {
-            updates
-                .values
-                .push(Update::new(accumulator.clone(), accumulator.decode(&bytes, codec)?));
+            let value = accumulator.decode(&bytes, codec)?;
+            updates.values.push(Update::new(accumulator.clone(), value));
         }
     }
     Ok(updates)
