@@ -2,15 +2,16 @@
 //! times as much data. Each case runs in a process of its own, with the system allocator, on Linux.
 //!
 //! `cargo bench --bench memory [-- [--gigabytes N] WORD...]` runs the cases that have every word.
+//! With `--growth`, each is also timed with ten times that data.
 
 mod input;
 
 use std::marker::PhantomData;
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, Stdio};
 use std::sync::Arc;
 use std::time::Instant;
 
-use clap::Parser;
+use clap::{Args, Parser};
 use input::{Input, Record, Value};
 use rdd_engine::prelude::*;
 use rdd_engine::scheduler::DagScheduler;
@@ -19,6 +20,8 @@ use rdd_engine::{BoxError, ThreadPool, Workspace};
 
 const BUDGET: usize = 256 << 20;
 const LIMIT_MIB: u64 = 320;
+/// The machine's speed drifts, so this many small runs come before a large one, and as many after.
+const SMALL_RUNS: usize = 3;
 
 /// The first six stand for their kinds, and meet every condition. The others meet the first two.
 const OPERATORS: [&str; 18] = [
@@ -63,9 +66,11 @@ const EXTRA_CASES: [(&str, &str); 6] = [
 
 #[derive(Parser)]
 struct Arguments {
-    /// The encoded size of each case's input
-    #[arg(long, default_value_t = 2.5)]
-    gigabytes: f64,
+    #[command(flatten)]
+    load: Load,
+    /// Compares each case's time with that for ten times the data
+    #[arg(long)]
+    growth: bool,
     /// Runs one operator under one condition, in this process
     #[arg(long, hide = true)]
     alone: bool,
@@ -73,6 +78,17 @@ struct Arguments {
     #[arg(long, hide = true)]
     bench: bool,
     words: Vec<String>,
+}
+
+#[derive(Args, Clone, Copy)]
+struct Load {
+    /// The encoded size of each case's input
+    #[arg(long, default_value_t = 2.5)]
+    gigabytes: f64,
+    /// Keeps no more spill files in the page cache than the budget, so that a small case too goes
+    /// to the disk
+    #[arg(long)]
+    cold: bool,
 }
 
 /// Runs one operator over `bytes` of rows, and checks the count of its result where keys are distinct.
@@ -136,9 +152,11 @@ fn run<V: Value>(
 }
 
 /// Prints one row of the table, and returns whether the case kept to the limit.
-fn measure(operator: &str, condition: &str, bytes: u64) -> Result<bool, BoxError> {
+fn measure([operator, condition]: [&str; 2], load: Load) -> Result<bool, BoxError> {
+    let bytes = (load.gigabytes * 1e9) as u64;
     let budget = MemoryBudget::new(BUDGET, if condition == "64-threads" { 64 } else { 2 })?;
     let backend = SortShuffle::new(budget.clone(), &[env!("CARGO_TARGET_TMPDIR")])?;
+    let backend = if load.cold { backend.with_page_cache(BUDGET as u64) } else { backend };
     let scheduler = DagScheduler::new(ThreadPool::new(budget.max_tasks())?);
     let ctx =
         Context::new(Arc::new(scheduler), Workspace::new(Arc::new(backend.clone()), budget), None);
@@ -165,33 +183,65 @@ fn measure(operator: &str, condition: &str, bytes: u64) -> Result<bool, BoxError
     Ok(peak_mib < LIMIT_MIB)
 }
 
+fn cases() -> impl Iterator<Item = [&'static str; 2]> {
+    OPERATORS.into_iter().enumerate().flat_map(|(number, operator)| {
+        let is_case = move |&(at, condition): &(usize, &str)| {
+            number < KINDS || at < 2 || EXTRA_CASES.contains(&(operator, condition))
+        };
+        CONDITIONS.into_iter().enumerate().filter(is_case).map(move |(_, it)| [operator, it])
+    })
+}
+
+/// One case, run in a process of its own.
+struct Outcome {
+    row: String,
+    holds: bool,
+    /// Until the process had ended, and so had removed its files.
+    seconds: f64,
+}
+
+impl Outcome {
+    fn of(case: [&str; 2], load: Load) -> Result<Self, BoxError> {
+        let (mut command, start) = (Command::new(std::env::current_exe()?), Instant::now());
+        command.args(["--alone", "--gigabytes", &load.gigabytes.to_string()]);
+        command.args(load.cold.then_some("--cold")).args(case);
+        let output = command.stderr(Stdio::inherit()).output()?;
+        Ok(Self {
+            seconds: start.elapsed().as_secs_f64(),
+            row: String::from_utf8(output.stdout)?.trim_end().to_owned(),
+            holds: output.status.success(),
+        })
+    }
+
+    /// The outcome with ten times the data. Its row ends with the small runs' time, and the ratio.
+    fn of_growth(case: [&str; 2], load: Load) -> Result<Self, BoxError> {
+        let run_small = || (0..SMALL_RUNS).map(|_| Self::of(case, load));
+        let before: Vec<_> = run_small().collect::<Result<_, _>>()?;
+        let large = Self::of(case, Load { gigabytes: 10.0 * load.gigabytes, ..load })?;
+        let small = before.into_iter().map(Ok).chain(run_small()).collect::<Result<Vec<_>, _>>()?;
+        let mean = small.iter().map(|run| run.seconds).sum::<f64>() / small.len() as f64;
+        Ok(Self {
+            row: format!("{} {mean:.1} | {:.1} |", large.row, large.seconds / mean),
+            holds: large.holds && small.iter().all(|run| run.holds),
+            ..large
+        })
+    }
+}
+
 fn main() -> Result<ExitCode, BoxError> {
-    let Arguments { gigabytes, alone, words, .. } = Arguments::parse();
+    let Arguments { load, growth, alone, words, .. } = Arguments::parse();
     let mut all_hold = true;
     if alone {
-        all_hold = measure(&words[0], &words[1], (gigabytes * 1e9) as u64)?;
+        all_hold = measure([&words[0], &words[1]], load)?;
     } else {
-        println!(
-            "| operator | condition | peak MiB | seconds | scratch ÷ data |\n|---|---|--:|--:|--:|"
-        );
-        for (number, operator) in OPERATORS.into_iter().enumerate() {
-            for (at, condition) in CONDITIONS.into_iter().enumerate() {
-                let is_case =
-                    number < KINDS || at < 2 || EXTRA_CASES.contains(&(operator, condition));
-                if is_case
-                    && words.iter().all(|word| [operator, condition].contains(&word.as_str()))
-                {
-                    let mut case = Command::new(std::env::current_exe()?);
-                    case.args([
-                        "--alone",
-                        "--gigabytes",
-                        &gigabytes.to_string(),
-                        operator,
-                        condition,
-                    ]);
-                    all_hold &= case.status()?.success();
-                }
-            }
+        let (more, rule) = if growth { (" with a tenth | ratio |", "--:|--:|") } else { ("", "") };
+        println!("| operator | condition | peak MiB | seconds | scratch ÷ data |{more}");
+        println!("|---|---|--:|--:|--:|{rule}");
+        let run = if growth { Outcome::of_growth } else { Outcome::of };
+        for case in cases().filter(|case| words.iter().all(|word| case.contains(&word.as_str()))) {
+            let outcome = run(case, load)?;
+            println!("{}", outcome.row);
+            all_hold &= outcome.holds;
         }
     }
     Ok(if all_hold { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -3,8 +3,6 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
-
 /// Folders between commas, as in Spark, or between the separators of `PATH`.
 pub fn parse_folders(text: &str) -> Result<Vec<PathBuf>, String> {
     let folders = text.split(',').flat_map(|list| env::split_paths(list.trim()));
@@ -24,18 +22,5 @@ pub fn default_spill_folders() -> Vec<PathBuf> {
 
 /// Half of what this process may use, if the system tells.
 pub fn default_memory() -> Option<usize> {
-    let mut system = System::new().ok()?;
-    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-    let own_group = sysinfo::get_current_pid().ok().and_then(|pid| {
-        let nothing = ProcessRefreshKind::nothing().without_tasks();
-        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, nothing);
-        system.process(pid)?.cgroup_limits()
-    });
-    let limits =
-        [own_group, system.cgroup_limits()].into_iter().flatten().map(|group| group.total_memory);
-    let usable = limits
-        .chain([system.total_memory(), isize::MAX as u64])
-        .min()
-        .filter(|&bytes| bytes > 0)?;
-    Some(usable as usize / 2)
+    rdd_shuffle::usable_memory().map(|bytes| bytes / 2)
 }

@@ -187,17 +187,17 @@ fn read_places<T: Data>(
     places: impl Iterator<Item = Place<T>> + 'static,
     workspace: &Workspace,
 ) -> Batches<T> {
-    let current = Reading::Decoded(Batches::empty());
+    let current = Current::Decoded(Batches::empty());
     Batches::new(CacheReader { places, current, workspace: workspace.clone() })
 }
 
 struct CacheReader<T, P> {
     places: P,
-    current: Reading<T>,
+    current: Current<T>,
     workspace: Workspace,
 }
 
-enum Reading<T> {
+enum Current<T> {
     Plain(Arc<Resident<T>>, usize),
     Decoded(Batches<T>),
 }
@@ -217,12 +217,12 @@ impl<T: Data, P: Iterator<Item = Place<T>>> CacheReader<T, P> {
     ) -> Result<Option<Found<'_, T, R>>, BoxError> {
         let taken = loop {
             match &mut self.current {
-                Reading::Plain(resident, at) if *at < resident.plain.len() => {
+                Current::Plain(resident, at) if *at < resident.plain.len() => {
                     let end = resident.plain.len().min(*at + max);
                     break std::mem::replace(at, end)..end;
                 }
-                Reading::Plain(..) => {}
-                Reading::Decoded(rows) => {
+                Current::Plain(..) => {}
+                Current::Decoded(rows) => {
                     if let Some(decoded) = decode(rows)? {
                         return Ok(Some(Found::Decoded(decoded)));
                     }
@@ -230,17 +230,17 @@ impl<T: Data, P: Iterator<Item = Place<T>>> CacheReader<T, P> {
             }
             self.current = match self.places.next() {
                 None => return Ok(None),
-                Some(Place::Disk(rows)) => Reading::Decoded(rows.read(0..1, &self.workspace)?),
+                Some(Place::Disk(rows)) => Current::Decoded(rows.read(0..1, &self.workspace)?),
                 Some(Place::Memory(resident)) if resident.blocks.is_empty() => {
-                    Reading::Plain(resident, 0)
+                    Current::Plain(resident, 0)
                 }
                 Some(Place::Memory(resident)) => {
                     let blocks = Box::new(ResidentBlocks { resident, shown: 0 });
-                    Reading::Decoded(decode_blocks(blocks, &self.workspace))
+                    Current::Decoded(decode_blocks(blocks, &self.workspace))
                 }
             };
         };
-        let Reading::Plain(resident, _) = &self.current else { unreachable!("it was just read") };
+        let Current::Plain(resident, _) = &self.current else { unreachable!("it was just read") };
         Ok(Some(Found::InPlace(&resident.plain[taken])))
     }
 }

@@ -10,6 +10,7 @@ pub mod conformance;
 mod error;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod heap;
+mod machine;
 mod ops;
 mod pages;
 mod pieces;
@@ -28,6 +29,7 @@ pub use budget::{MemoryBudget, Reservation, Spillable};
 pub use cache::{CachedRows, StorageLevel};
 pub use codec::{Codec, weigh};
 pub use error::{BoxError, Error, Result};
+pub use machine::usable_memory;
 pub use ops::combine::{Aggregator, combine, combine_early};
 pub use ops::group::{Group, group, group_into_vecs};
 pub use ops::join::{JoinKind, join};

@@ -1,4 +1,4 @@
-//! Reads the blocks of one spill file, in memory that does not grow with the number of files.
+//! Reads the blocks of one spill file. While it waits for its turn, it holds next to nothing.
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::frame::{Frame, Record};
+use super::page_cache::Fetched;
 use super::run::{Position, RunId};
 use super::spill_file::{Entry, FRAMES_PER_SECTION, SpillFile};
 use super::window::{OpenFile, Window};
@@ -44,6 +45,7 @@ pub struct FileCursor {
     /// Where in that frame the search for a block goes on.
     offset: usize,
     loaded: Option<Box<Loaded>>,
+    fetched: Fetched,
 }
 
 /// What a cursor can let go of, and load again.
@@ -67,17 +69,32 @@ impl FileCursor {
     ) -> Option<Self> {
         let Range { start, end } = reading.buckets;
         let section = file.sections.partition_point(|it| (it.last_bucket as usize) < start);
-        let first_run = *file.runs.iter().find(|run| is_wanted(run))?;
-        let position = file.start_of(file.sections.get(section)?).max((start, first_run));
-        (position.0 < end).then(|| Self {
+        let section_start = file.start_of(file.sections.get(section)?);
+        let mut cursor = (section_start.0 < end).then(|| Self {
             file: file.clone(),
             reading: reading.clone(),
             unwanted: (0..file.runs.len()).filter(|&at| !is_wanted(&file.runs[at])).collect(),
-            position: Some(position),
+            position: None,
             frame_number: section * FRAMES_PER_SECTION,
             offset: 0,
             loaded: None,
-        })
+            fetched: Fetched::default(),
+        })?;
+        let first_run = cursor.wanted_runs().next()?;
+        cursor.position = Some(section_start.max((start, first_run)));
+        Some(cursor)
+    }
+
+    pub fn is_cold(&self) -> bool {
+        self.file.file.is_cold()
+    }
+
+    /// Before the first step, has the system fetch the first frames of a cold file.
+    pub fn fetch_ahead(&mut self) -> Result<()> {
+        let section = self.load_section(&mut None)?;
+        self.loaded = Some(Box::new(Loaded { section, ..Loaded::default() }));
+        self.pause();
+        Ok(())
     }
 
     /// The current block's position or, if none is loaded, the least that the next can have.
@@ -98,10 +115,8 @@ impl FileCursor {
             Some(record) => self.offset = record.end(),
             None => self.load_frame(&mut loaded)?,
         }
-        loaded.record = loaded.frame.records_from(self.offset).find(|record| {
-            record.bucket >= self.reading.buckets.start
-                && self.unwanted.binary_search(&record.run).is_err()
-        });
+        loaded.record = (loaded.frame.records_from(self.offset))
+            .find(|record| record.bucket >= self.reading.buckets.start && self.wants(record.run));
         if let Some(record) = &loaded.record {
             self.offset = record.start;
             self.position = Some((record.bucket, self.file.runs[record.run]));
@@ -120,7 +135,7 @@ impl FileCursor {
         Ok(())
     }
 
-    /// After a step, lets other cursors have their turn. It keeps what it will need again only if there is room.
+    /// Lets other cursors have their turn. It keeps what it will need again only if there is room.
     pub fn pause(&mut self) {
         let Some(loaded) = &mut self.loaded else { return };
         loaded.window = None;
@@ -137,30 +152,53 @@ impl FileCursor {
 
     fn load_frame(&mut self, loaded: &mut Loaded) -> Result<()> {
         let Loaded { section, window, frame, .. } = loaded;
-        let (file, mut opened) = (self.file.clone(), None);
-        let mut read = |cursor: &Self, place| {
-            let open = match opened.take() {
-                Some(open) => open,
-                None => OpenFile::new(&file.file, |what| cursor.lost(what))?,
-            };
-            opened.insert(open).window(place).map_err(|error| file.file.failed(error))
-        };
+        let mut opened = None;
         if section.is_empty() {
-            let number = self.frame_number / FRAMES_PER_SECTION;
-            let entry = &file.sections[number];
-            let stored = read(self, entry.place.clone())?;
-            *section = Codec::Compact.decode(self.checked(&stored, entry)?)?;
-            let start = self.reading.buckets.start;
-            let before = section.partition_point(|it| (it.last_bucket as usize) < start);
-            self.frame_number = self.frame_number.max(number * FRAMES_PER_SECTION + before);
+            *section = self.load_section(&mut opened)?;
         }
         let unread = &section[self.frame_number % FRAMES_PER_SECTION..];
         let holding = match window.take().filter(|it| it.get(&unread[0].place).is_some()) {
             Some(holding) => holding,
-            None => read(self, self.window_for(unread))?,
+            None => self.read(&mut opened, self.window_for(unread))?,
         };
         let stored = self.checked(window.insert(holding), &unread[0])?;
         frame.load(stored).map_err(|_| self.lost("cannot be decompressed"))
+    }
+
+    /// Reads the section that the cursor is in, and passes over its frames of earlier buckets.
+    fn load_section(&mut self, opened: &mut Option<OpenFile>) -> Result<Vec<Entry>> {
+        let (number, buckets) = (self.frame_number / FRAMES_PER_SECTION, &self.reading.buckets);
+        let section = self.read_section(opened, number)?;
+        let before = section.partition_point(|it| (it.last_bucket as usize) < buckets.start);
+        self.frame_number = self.frame_number.max(number * FRAMES_PER_SECTION + before);
+        if self.is_cold() {
+            let is_wanted = |entry: &&Entry| (entry.first_bucket as usize) < buckets.end;
+            let end_in =
+                |section: &[Entry]| section.iter().rfind(is_wanted).map_or(0, |it| it.place.end);
+            let end = match self.file.sections[number + 1..].iter().take_while(is_wanted).count() {
+                0 => end_in(&section),
+                further => end_in(&self.read_section(opened, number + further)?),
+            };
+            let start = section[self.frame_number % FRAMES_PER_SECTION].place.start;
+            self.fetched.move_to(self.file.file.path(), start..end);
+        }
+        Ok(section)
+    }
+
+    fn read_section(&self, opened: &mut Option<OpenFile>, number: usize) -> Result<Vec<Entry>> {
+        let entry = &self.file.sections[number];
+        let stored = self.read(opened, entry.place.clone())?;
+        Codec::Compact.decode(self.checked(&stored, entry)?)
+    }
+
+    /// `opened` spares a second read in the same turn the opening.
+    fn read(&self, opened: &mut Option<OpenFile>, place: Range<u64>) -> Result<Window> {
+        let file = &self.file.file;
+        let open = match opened {
+            Some(open) => open,
+            None => opened.insert(OpenFile::new(file, |what| self.lost(what))?),
+        };
+        open.window(place).map_err(|error| file.failed(error))
     }
 
     /// The first of `frames`, and those after it that are likely to be read in the same turn.
@@ -184,12 +222,25 @@ impl FileCursor {
         if entry.is_intact(stored) { Ok(stored) } else { Err(self.lost("fails its checksum")) }
     }
 
+    /// `run` is a place in the file's list.
+    fn wants(&self, run: usize) -> bool {
+        self.unwanted.binary_search(&run).is_err()
+    }
+
+    fn wanted_runs(&self) -> impl Iterator<Item = RunId> {
+        (0..self.file.runs.len()).filter(|&at| self.wants(at)).map(|at| self.file.runs[at])
+    }
+
     fn lost(&self, what: &str) -> Error {
-        let is_wanted = |at: &usize| self.unwanted.binary_search(at).is_err();
-        let runs = &self.file.runs;
-        let mut maps: Vec<_> = (0..runs.len()).filter(is_wanted).map(|at| runs[at].map).collect();
+        let mut maps: Vec<_> = self.wanted_runs().map(|run| run.map).collect();
         maps.dedup();
         let cause = format!("the spill file {} {what}", self.file.file.path().display());
         Error::Lost { shuffle: self.reading.shuffle, maps, cause }
+    }
+}
+
+impl Drop for FileCursor {
+    fn drop(&mut self) {
+        self.fetched.give_up(self.file.file.path());
     }
 }

@@ -59,14 +59,15 @@ impl FrameBuilder {
         &self.bytes[std::mem::replace(&mut self.start, self.bytes.len())..]
     }
 
-    /// The frames that were finished since [`clear`](Self::clear).
+    /// The bytes of finished frames that have not been removed.
     pub fn finished(&self) -> &[u8] {
         &self.bytes[..self.start]
     }
 
-    pub fn clear(&mut self) {
-        self.bytes.clear();
-        self.start = 0;
+    /// Removes the first `len` finished bytes.
+    pub fn remove(&mut self, len: usize) {
+        self.bytes.drain(..len);
+        self.start -= len;
     }
 
     /// Compresses the open frame where that pays, and returns whether it did.

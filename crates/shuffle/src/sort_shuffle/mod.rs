@@ -2,6 +2,7 @@
 
 mod file_cursor;
 mod frame;
+mod page_cache;
 mod reader;
 mod room;
 mod run;
@@ -39,6 +40,15 @@ impl SortShuffle {
     /// Fails a spill that would take the files past `bytes` in all.
     pub fn with_spill_limit(self, bytes: u64) -> Self {
         self.scratch.set_limit(bytes);
+        self
+    }
+
+    /// Keeps the newest `bytes` of spill files in the page cache, and reads older ones from the disk.
+    ///
+    /// The default is a quarter of the [usable memory](crate::usable_memory). More may pay on a slow
+    /// disk. Only Linux heeds this.
+    pub fn with_page_cache(self, bytes: u64) -> Self {
+        self.scratch.page_cache.set_share(bytes);
         self
     }
 

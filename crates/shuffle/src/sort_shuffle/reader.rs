@@ -8,6 +8,9 @@ use super::file_cursor::FileCursor;
 use super::run::{Position, RunCursor};
 use crate::{BlockReader, Result};
 
+/// The disk is kept busy with this many cold files whose turns are still to come.
+const FILES_AHEAD: usize = 16;
+
 pub enum Cursor {
     Memory(RunCursor),
     File(Box<FileCursor>),
@@ -45,6 +48,9 @@ impl Cursor {
 pub struct MergeReader {
     cursors: Vec<Cursor>,
     queue: BinaryHeap<Reverse<(Position, usize)>>,
+    /// The cursors on cold files, in the order of their first turns.
+    cold: Vec<usize>,
+    cold_begun: usize,
     end_bucket: usize,
     /// Whether the cursor at the head of the queue is on a block that has been shown.
     started: bool,
@@ -56,12 +62,27 @@ impl MergeReader {
         let queue = (cursors.iter().enumerate())
             .filter_map(|(number, cursor)| Some(Reverse((cursor.position()?, number))))
             .collect();
-        Self { cursors, queue, end_bucket, started: false }
+        let is_cold = |at: &usize| matches!(&cursors[*at], Cursor::File(file) if file.is_cold());
+        let mut cold: Vec<usize> = (0..cursors.len()).filter(is_cold).collect();
+        cold.sort_by_key(|&at| cursors[at].position());
+        Self { cursors, queue, cold, cold_begun: 0, end_bucket, started: false }
     }
 
     /// The position of the current block.
     pub fn position(&self) -> Position {
         self.head().0
+    }
+
+    /// Called as a cursor on a cold file gets its first turn.
+    fn fetch_ahead(&mut self) -> Result<()> {
+        let fetched = if self.cold_begun == 0 { 0 } else { self.cold_begun + FILES_AHEAD };
+        self.cold_begun += 1;
+        for &number in self.cold.iter().take(self.cold_begun + FILES_AHEAD).skip(fetched) {
+            if let Cursor::File(cursor) = &mut self.cursors[number] {
+                cursor.fetch_ahead()?;
+            }
+        }
+        Ok(())
     }
 
     fn head(&self) -> (Position, usize) {
@@ -73,6 +94,9 @@ impl BlockReader for MergeReader {
     fn advance(&mut self) -> Result<bool> {
         let mut shown = std::mem::replace(&mut self.started, true);
         loop {
+            if self.cold.get(self.cold_begun).is_some_and(|&next| next == self.head().1) {
+                self.fetch_ahead()?;
+            }
             let Some(mut head) = self.queue.peek_mut() else { return Ok(false) };
             let cursor = &mut self.cursors[head.0.1];
             if !shown && cursor.block().is_some() {

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use tempfile::TempDir;
 
+use super::page_cache::{self, PageCache};
 use crate::{Error, Result};
 
 const FOLDER_PREFIX: &str = "rdd-scratch-";
@@ -27,6 +28,7 @@ pub struct ScratchUsage {
 }
 
 pub struct Scratch {
+    pub page_cache: PageCache,
     folders: Vec<Folder>,
     limit: AtomicU64,
     bytes: AtomicU64,
@@ -42,6 +44,7 @@ struct Folder {
 /// A file that is counted while it exists, and removed on drop.
 pub struct ScratchFile {
     scratch: Arc<Scratch>,
+    number: u64,
     path: PathBuf,
     len: u64,
 }
@@ -55,6 +58,7 @@ impl Scratch {
         let create = |parent: &&Path| Folder::create(parent).map_err(|error| failed(parent, error));
         Ok(Self {
             folders: parents.iter().map(create).collect::<Result<_>>()?,
+            page_cache: PageCache::default(),
             limit: AtomicU64::new(u64::MAX),
             bytes: AtomicU64::new(0),
             peak_bytes: AtomicU64::new(0),
@@ -76,14 +80,18 @@ impl Scratch {
 
     pub fn create_file(self: &Arc<Self>) -> Result<(ScratchFile, File)> {
         let number = self.files_written.fetch_add(1, Relaxed);
-        let folder = self.folders[number as usize % self.folders.len()].directory.path();
-        let path = folder.join(format!("{number}.spill"));
-        let owner = ScratchFile { scratch: self.clone(), path, len: 0 };
+        let owner =
+            ScratchFile { scratch: self.clone(), number, path: self.path_of(number), len: 0 };
         // A cleaner of temporary folders may have removed ours.
         let file = File::create_new(&owner.path)
-            .or_else(|_| restore(folder).and_then(|()| File::create_new(&owner.path)));
+            .or_else(|_| restore(&owner.folder()).and_then(|()| File::create_new(&owner.path)));
         let file = file.map_err(|error| owner.failed(error))?;
         Ok((owner, file))
+    }
+
+    fn path_of(&self, number: u64) -> PathBuf {
+        let folder = &self.folders[number as usize % self.folders.len()];
+        folder.directory.path().join(format!("{number}.spill"))
     }
 }
 
@@ -149,6 +157,17 @@ impl ScratchFile {
         file.write_all(bytes).map_err(|error| self.failed(error))
     }
 
+    /// Counts what is written so far against the page cache's share, for which older files may go cold.
+    pub fn keep_warm(&self) {
+        for (number, bytes) in self.scratch.page_cache.admit(self.number, self.len) {
+            page_cache::give_up(&self.scratch.path_of(number), 0..bytes);
+        }
+    }
+
+    pub fn is_cold(&self) -> bool {
+        self.scratch.page_cache.is_cold(self.number)
+    }
+
     pub fn failed(&self, source: io::Error) -> Error {
         Error::Scratch { folder: self.folder(), source }
     }
@@ -160,6 +179,7 @@ impl ScratchFile {
 
 impl Drop for ScratchFile {
     fn drop(&mut self) {
+        self.scratch.page_cache.forget(self.number);
         // If this fails, the file goes with its folder.
         let _ = fs::remove_file(&self.path);
         self.scratch.bytes.fetch_sub(self.len, Relaxed);

@@ -19,6 +19,7 @@ const FRAME_BYTES: usize = 48 << 10;
 /// A reader may turn to another file wherever the bucket or the map changes, so a frame ends there
 /// if it has this much. Less would make the index large, and give lz4 nothing to work on.
 const SHARED_FRAME_BYTES: usize = 8 << 10;
+/// Writes are whole multiples of this, so that Linux can cache them in large pages.
 const WRITE_BYTES: usize = 256 << 10;
 pub const FRAMES_PER_SECTION: usize = 32;
 
@@ -55,6 +56,8 @@ impl SpillFile {
 
         let (mut file, handle) = scratch.create_file()?;
         let frames = write_frames(blocks, &ids, &mut file, &handle)?;
+        // The index never goes cold, since it tells what to fetch.
+        file.keep_warm();
         let sections = write_index(&frames, &mut file, &handle)?;
         let _memory = budget.overdraw(size_of_val(&sections[..]) + size_of_val(&ids[..]));
         Ok(Self { file, runs: ids, sections, _memory })
@@ -96,9 +99,11 @@ fn write_frames(
             place: start..start + stored.len() as u64,
             checksum: XxHash3_64::oneshot(stored),
         });
-        if frame.finished().len() >= WRITE_BYTES || !more {
-            file.append(handle, frame.finished())?;
-            frame.clear();
+        let ready = frame.finished().len();
+        if ready >= WRITE_BYTES || !more {
+            let len = if more { ready - ready % WRITE_BYTES } else { ready };
+            file.append(handle, &frame.finished()[..len])?;
+            frame.remove(len);
         }
     }
     Ok(entries)

@@ -196,11 +196,11 @@ impl BlockStore for Store {
     }
 
     fn reader(self: Arc<Self>, buckets: Range<usize>) -> Result<Box<dyn BlockReader>> {
-        let contents = self.contents.read();
-        contents.check_complete(&self.spec)?;
-        if !contents.files.is_empty() {
+        if !self.contents.read().files.is_empty() {
             self.budget.check_heap();
         }
+        let contents = self.contents.read();
+        contents.check_complete(&self.spec)?;
         let in_memory = (contents.resident.iter().chain(&contents.spilling))
             .filter(|run| contents.is_committed(&run.id))
             .filter_map(|run| run.cursor(&buckets).map(Cursor::Memory));

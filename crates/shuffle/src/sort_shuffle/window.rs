@@ -19,7 +19,11 @@ pub struct Window {
 
 /// A spill file that was found whole. It is opened anew for each turn at it, so no descriptor stays
 /// open and damage shows as an error.
-pub struct OpenFile(File);
+pub struct OpenFile {
+    file: File,
+    /// Fetched pages lie apart, and are slow to map.
+    is_cold: bool,
+}
 
 impl OpenFile {
     /// `lost` makes the error for a file that is damaged as it says.
@@ -31,21 +35,21 @@ impl OpenFile {
         if file.metadata().map_err(|error| scratch.failed(error))?.len() != scratch.len() {
             return Err(lost("has changed size"));
         }
-        Ok(Self(file))
+        Ok(Self { file, is_cold: scratch.is_cold() })
     }
 
     #[allow(unsafe_code)]
     pub fn window(&mut self, place: Range<u64>) -> io::Result<Window> {
         let (start, len) = (place.start, (place.end - place.start) as usize);
-        if len < SMALLEST_MAP {
+        if len < SMALLEST_MAP || self.is_cold {
             let mut bytes = vec![0; len];
-            self.0.seek(SeekFrom::Start(start))?;
-            self.0.read_exact(&mut bytes)?;
+            self.file.seek(SeekFrom::Start(start))?;
+            self.file.read_exact(&mut bytes)?;
             return Ok(Window { start, bytes: Box::new(bytes) });
         }
         // SAFETY: the file is finished, lies in a folder that only this user can enter, and is never
         // written again. Its length was checked on opening, so the whole window is backed.
-        let map = unsafe { MmapOptions::new().offset(start).len(len).populate().map(&self.0) }?;
+        let map = unsafe { MmapOptions::new().offset(start).len(len).populate().map(&self.file) }?;
         Ok(Window { start, bytes: Box::new(map) })
     }
 }

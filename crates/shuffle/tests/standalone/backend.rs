@@ -76,8 +76,9 @@ fn a_damaged_output_is_lost_and_can_be_written_again() {
         // This is in the index.
         |file| flip_a_bit(file, |len| len - 20),
     ];
-    for damage in damages {
+    for (damage, page_cache) in damages.iter().flat_map(|it| [(it, u64::MAX), (it, 0)]) {
         let bench = Bench::new(4 << 20);
+        bench.backend.clone().with_page_cache(page_cache);
         let (store, bytes) = (store(&bench, 1, 1, true), noise(100_000));
         let is_lost = || matches!(read(&store, 0..1), Err(Error::Lost { shuffle: Some(7), maps, .. }) if maps == [0]);
         write(&store, 0, &bytes).unwrap();

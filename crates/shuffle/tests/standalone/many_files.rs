@@ -42,11 +42,14 @@ impl Shape {
 
 #[test]
 fn blocks_come_back_in_order_and_a_reader_keeps_to_its_share() {
-    for shape in [
-        Shape { buckets: 2, writes: 200, longest_block: 12_000 },
-        Shape { buckets: 300, writes: 40, longest_block: 400 },
+    for (shape, page_cache) in [
+        (Shape { buckets: 2, writes: 200, longest_block: 12_000 }, u64::MAX),
+        (Shape { buckets: 2, writes: 200, longest_block: 12_000 }, 0),
+        (Shape { buckets: 300, writes: 40, longest_block: 400 }, u64::MAX),
+        (Shape { buckets: 300, writes: 40, longest_block: 400 }, 100_000),
     ] {
         let bench = Bench::new(1 << 20);
+        bench.backend.clone().with_page_cache(page_cache);
         let (store, budget) = (shape.write(&bench), bench.workspace.budget());
         assert!(bench.spill_files().len() > 80);
         let ranges = [0..shape.buckets.min(20), 1..2, shape.buckets - 1..shape.buckets];
