@@ -163,10 +163,9 @@ impl MemoryBudget {
                 return Ok(reservation);
             }
             let mut holders = self.0.holders.lock();
-            holders.all.retain(|holder| holder.upgrade().is_some_and(|it| !it.is_spent()));
             // A spill under way will soon make room. Spilling scraps meanwhile only makes small files.
             let least = if holders.spilling > 0 { self.spill_bytes() / 2 } else { 1 };
-            if let Some(victim) = self.choose_victim(&holders, least) {
+            if let Some(victim) = self.choose_victim(&mut holders, least) {
                 Spilling::start(&self.0, holders).run(victim)?;
             } else if holders.spilling > 0 {
                 self.0.spill_ended.wait(&mut holders);
@@ -220,12 +219,14 @@ impl MemoryBudget {
         Reservation { budget: self.clone(), bytes }
     }
 
-    /// The largest holder, since large spills make few files.
-    fn choose_victim(&self, holders: &Holders, least: usize) -> Option<Arc<dyn Spillable>> {
-        let candidates: Vec<_> = (holders.all.iter().filter_map(Weak::upgrade))
-            .map(|holder| (holder.spillable_bytes(), holder))
-            .filter(|(bytes, _)| *bytes > 0)
-            .collect();
+    /// The largest holder, since large spills make few files. Spent ones are forgotten on the way.
+    fn choose_victim(&self, holders: &mut Holders, least: usize) -> Option<Arc<dyn Spillable>> {
+        let mut candidates = Vec::new();
+        holders.all.retain(|holder| {
+            let Some(holder) = holder.upgrade().filter(|it| !it.is_spent()) else { return false };
+            candidates.extend(Some((holder.spillable_bytes(), holder)).filter(|c| c.0 > 0));
+            true
+        });
         let cached: usize = candidates.iter().filter(|c| c.1.is_cache()).map(|c| c.0).sum();
         let cache_first = cached > self.pool() / 2;
         let rank = |c: &(usize, Arc<dyn Spillable>)| (c.1.is_cache() == cache_first, c.0);

@@ -36,9 +36,15 @@ pub struct FrameBuilder {
     table: CompressTable,
     /// The frames since the last that was compressed.
     plain_frames: usize,
+    is_all_plain: bool,
 }
 
 impl FrameBuilder {
+    /// A builder that never compresses.
+    pub fn plain() -> Self {
+        Self { is_all_plain: true, ..Self::default() }
+    }
+
     /// The size of the open frame.
     pub fn len(&self) -> usize {
         self.bytes.len() - self.start
@@ -73,9 +79,9 @@ impl FrameBuilder {
     /// Compresses the open frame where that pays, and returns whether it did.
     fn compress(&mut self) -> bool {
         self.plain_frames += 1;
-        if !self.plain_frames.is_multiple_of(LONGEST_TRIAL_GAP)
-            && !self.plain_frames.is_power_of_two()
-        {
+        let is_due = self.plain_frames.is_multiple_of(LONGEST_TRIAL_GAP)
+            || self.plain_frames.is_power_of_two();
+        if self.is_all_plain || !is_due {
             return false;
         }
         let raw = &self.bytes[self.start..];

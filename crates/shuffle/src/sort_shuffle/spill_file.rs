@@ -48,14 +48,19 @@ impl Entry {
 }
 
 impl SpillFile {
-    pub fn write(runs: &[Arc<Run>], scratch: &Arc<Scratch>, budget: &MemoryBudget) -> Result<Self> {
+    pub fn write(
+        runs: &[Arc<Run>],
+        frame: FrameBuilder,
+        scratch: &Arc<Scratch>,
+        budget: &MemoryBudget,
+    ) -> Result<Self> {
         let mut ids: Vec<RunId> = runs.iter().map(|run| run.id).collect();
         ids.sort();
         let cursors = runs.iter().filter_map(|run| run.cursor(&(0..usize::MAX)));
         let blocks = MergeReader::new(cursors.map(Cursor::Memory).collect(), usize::MAX);
 
         let (mut file, handle) = scratch.create_file()?;
-        let frames = write_frames(blocks, &ids, &mut file, &handle)?;
+        let frames = write_frames(blocks, frame, &ids, &mut file, &handle)?;
         // The index never goes cold, since it tells what to fetch.
         file.keep_warm();
         let sections = write_index(&frames, &mut file, &handle)?;
@@ -71,11 +76,12 @@ impl SpillFile {
 
 fn write_frames(
     mut blocks: MergeReader,
+    mut frame: FrameBuilder,
     runs: &[RunId],
     file: &mut ScratchFile,
     handle: &File,
 ) -> Result<Vec<Entry>> {
-    let (mut entries, mut frame) = (Vec::new(), FrameBuilder::default());
+    let mut entries = Vec::new();
     let place_of = |run: RunId| runs.partition_point(|id| *id < run);
     let mut more = blocks.advance()?;
     while more {

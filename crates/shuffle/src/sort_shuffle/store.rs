@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use parking_lot::RwLock;
 
 use super::file_cursor::{FileCursor, Reading};
+use super::frame::FrameBuilder;
 use super::reader::{Cursor, MergeReader};
 use super::room::Room;
 use super::run::{Run, RunId};
@@ -14,6 +15,8 @@ use super::scratch::Scratch;
 use super::spill_file::SpillFile;
 use crate::{Block, BlockReader, BlockStore, BlockWriter, StoreSpec};
 use crate::{Error, MemoryBudget, Result, Spillable};
+
+const LARGEST_PLAIN_OVERFLOW: usize = 256 << 20;
 
 pub struct Store {
     spec: StoreSpec,
@@ -91,6 +94,17 @@ impl Store {
         Ok(())
     }
 
+    /// A small overflow is read back and removed before it reaches the disk, so lz4 would only cost time.
+    fn frame_builder(&self) -> FrameBuilder {
+        let is_overflow = self.spec.shuffle.is_none() && !self.spec.on_disk;
+        let spilled = || self.contents.read().files.iter().map(|it| it.file.len()).sum::<u64>();
+        if is_overflow && spilled() < LARGEST_PLAIN_OVERFLOW.min(self.budget.total()) as u64 {
+            FrameBuilder::plain()
+        } else {
+            FrameBuilder::default()
+        }
+    }
+
     fn discard(&self, contents: &mut Contents, attempt: u32) {
         contents.is_live[attempt as usize] = false;
         for run in contents.resident.extract_if(.., |run| run.id.attempt == attempt) {
@@ -153,7 +167,7 @@ impl Spillable for Store {
         if runs.is_empty() {
             return Ok(());
         }
-        let written = SpillFile::write(&runs, &self.scratch, &self.budget);
+        let written = SpillFile::write(&runs, self.frame_builder(), &self.scratch, &self.budget);
         self.budget.check_heap();
 
         let mut contents = self.contents.write();

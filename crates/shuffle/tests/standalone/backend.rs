@@ -168,3 +168,15 @@ fn several_folders_take_turns_and_go_with_the_backend() {
     drop((backend, stores));
     assert!(folders.iter().all(|folder| folder.path().read_dir().unwrap().next().is_none()));
 }
+
+#[test]
+fn an_overflow_is_compressed_only_once_it_is_large() {
+    let bench = Bench::new(1 << 20);
+    let spec = StoreSpec { shuffle: None, maps: 1, buckets: 1, on_disk: false };
+    let store = bench.backend.create(spec);
+    let mut writer = store.clone().writer(0).unwrap();
+    (0..100).for_each(|_| writer.write(&[Block { bucket: 0, bytes: &[7; 100_000] }]).unwrap());
+    writer.commit().unwrap();
+    assert!((1 << 20..3 << 19).contains(&bench.backend.scratch_usage().bytes));
+    assert!(read(&store, 0..1).unwrap() == vec![[7; 100_000]; 100]);
+}
