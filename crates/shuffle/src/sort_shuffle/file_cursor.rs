@@ -194,6 +194,7 @@ impl FileCursor {
     /// `opened` spares a second read in the same turn the opening.
     fn read(&self, opened: &mut Option<OpenFile>, place: Range<u64>) -> Result<Window> {
         let file = &self.file.file;
+        file.count_read(place.end - place.start);
         let open = match opened {
             Some(open) => open,
             None => opened.insert(OpenFile::new(file, |what| self.lost(what))?),

@@ -47,6 +47,7 @@ pub struct ScratchFile {
     number: u64,
     path: PathBuf,
     len: u64,
+    read_while_cold: AtomicU64,
 }
 
 impl Scratch {
@@ -80,8 +81,13 @@ impl Scratch {
 
     pub fn create_file(self: &Arc<Self>) -> Result<(ScratchFile, File)> {
         let number = self.files_written.fetch_add(1, Relaxed);
-        let owner =
-            ScratchFile { scratch: self.clone(), number, path: self.path_of(number), len: 0 };
+        let owner = ScratchFile {
+            scratch: self.clone(),
+            number,
+            path: self.path_of(number),
+            len: 0,
+            read_while_cold: AtomicU64::new(0),
+        };
         // A cleaner of temporary folders may have removed ours.
         let file = File::create_new(&owner.path)
             .or_else(|_| restore(&owner.folder()).and_then(|()| File::create_new(&owner.path)));
@@ -164,8 +170,16 @@ impl ScratchFile {
         }
     }
 
+    /// A cold file that was read twice over is likely to be read again, and is left to the system.
     pub fn is_cold(&self) -> bool {
         self.scratch.page_cache.is_cold(self.number)
+            && self.read_while_cold.load(Relaxed) < 2 * self.len
+    }
+
+    pub fn count_read(&self, bytes: u64) {
+        if self.is_cold() {
+            self.read_while_cold.fetch_add(bytes, Relaxed);
+        }
     }
 
     pub fn failed(&self, source: io::Error) -> Error {
@@ -183,5 +197,32 @@ impl Drop for ScratchFile {
         // If this fails, the file goes with its folder.
         let _ = fs::remove_file(&self.path);
         self.scratch.bytes.fetch_sub(self.len, Relaxed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_is_cold_from_when_newer_ones_fill_the_share_until_it_was_read_twice() {
+        let folder = tempfile::tempdir().unwrap();
+        let scratch = Arc::new(Scratch::new(&[folder.path()]).unwrap());
+        scratch.page_cache.set_share(250);
+        let write = || {
+            let (mut file, handle) = scratch.create_file().unwrap();
+            file.append(&handle, &[0; 100]).unwrap();
+            file.keep_warm();
+            file
+        };
+        let oldest = write();
+        (0..5).for_each(|_| drop(write()));
+        oldest.count_read(1000);
+        assert!(!oldest.is_cold());
+        let newer = [write(), write()];
+        oldest.count_read(199);
+        assert!(oldest.is_cold() && !newer[0].is_cold());
+        oldest.count_read(1);
+        assert!(!oldest.is_cold());
     }
 }

@@ -344,3 +344,30 @@ fn the_early_table_steps_aside_for_too_many_keys_but_not_for_a_cycle() {
     assert!(rows_left((0..150_000).map(|_| rng.u64(..180_000)).collect()) > 149_000);
     assert_eq!(rows_left((0..150_000).map(|n| n % 50_000).collect()), 50_000);
 }
+
+struct ByLastDigit(Rc<Cell<usize>>);
+
+impl Order<u64> for ByLastDigit {
+    fn compare(&self, a: &u64, b: &u64) -> std::cmp::Ordering {
+        (a % 10).cmp(&(b % 10))
+    }
+
+    fn ranges(&self, _: &[u64]) -> Option<Ranges<u64>> {
+        let routed = self.0.clone();
+        Some(Ranges::new(10, move |rows: &[u64], buckets| {
+            routed.update(|count| count + rows.len());
+            buckets.extend(rows.iter().map(|row| (row % 10) as usize));
+            Ok(())
+        }))
+    }
+}
+
+#[test]
+fn an_order_may_give_ranges_of_its_own() {
+    let (bench, routed) = (Bench::new(1 << 20), Rc::new(Cell::new(0)));
+    let rows =
+        sort(Batches::from_rows(0..50_000).into(), ByLastDigit(routed.clone()), &bench.workspace);
+    let expected = (0..10).flat_map(|digit| (digit..50_000).step_by(10));
+    assert!(rows.into_vec().unwrap().into_iter().eq(expected));
+    assert_eq!(routed.get(), 50_000);
+}

@@ -38,6 +38,17 @@ pub struct Ranges<T> {
     route: Route<T>,
 }
 
+impl<T> Ranges<T> {
+    /// `route` appends a number under `buckets` for each row. Those numbers must ascend with the
+    /// order, and be the same for equal rows.
+    pub fn new(
+        buckets: usize,
+        route: impl FnMut(&[T], &mut Vec<usize>) -> Result<()> + 'static,
+    ) -> Self {
+        Self { buckets, one_key: Vec::new(), route: Box::new(route) }
+    }
+}
+
 /// An order of rows. Any `Fn(&T, &T) -> Ordering` is one.
 pub trait Order<T: 'static>: 'static {
     /// Compares two rows.
@@ -107,7 +118,7 @@ impl<K: Ord + Clone + 'static, V: Clone + 'static> Order<(K, V)> for ByKey {
         }
         let bounds = SortBounds::new(&RangePartitioner::new(Vec::new(), self.0), sample);
         let (buckets, one_key) = (bounds.layout().buckets(), bounds.one_key_buckets().concat());
-        Some(Ranges { buckets, one_key, route: Box::new(SortBounds::route_by(bounds)) })
+        Some(Ranges { one_key, ..Ranges::new(buckets, SortBounds::route_by(bounds)) })
     }
 }
 
