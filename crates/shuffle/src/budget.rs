@@ -1,5 +1,4 @@
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -42,6 +41,7 @@ struct Pool {
     idle_pages: Mutex<Vec<MmapRaw>>,
     holders: Mutex<Holders>,
     spill_ended: Condvar,
+    last_spill_waited: AtomicBool,
     borrower: Arc<ReentrantMutex<()>>,
 }
 
@@ -99,6 +99,7 @@ impl MemoryBudget {
             idle_pages: Mutex::default(),
             holders: Mutex::default(),
             spill_ended: Condvar::new(),
+            last_spill_waited: AtomicBool::new(false),
             borrower: Arc::default(),
         })))
     }
@@ -180,6 +181,21 @@ impl MemoryBudget {
         self.granted(self.0.reserved.fetch_add(bytes, Relaxed), bytes)
     }
 
+    /// Whether fewer than `bytes` are free.
+    pub(crate) fn lacks(&self, bytes: usize) -> bool {
+        self.reserved() + bytes > self.pool()
+    }
+
+    /// Notes whether a spill had to wait for the disk, as the next one then will.
+    pub(crate) fn note_spill(&self, has_waited: bool) {
+        self.0.last_spill_waited.store(has_waited, Relaxed);
+    }
+
+    pub(crate) fn turn_to_spill_ahead(&self) -> Option<Spilling> {
+        let holders = self.0.last_spill_waited.load(Relaxed).then(|| self.0.holders.lock())?;
+        (holders.spilling == 0).then(|| Spilling::start(&self.0, holders))
+    }
+
     /// Waits for the turn to hold a value larger than a task's share. One task does so at a time.
     pub(crate) fn turn_to_borrow(&self) -> Option<BorrowingTurn> {
         self.0.borrower.try_lock_arc_for(LONGEST_WAIT_TO_BORROW)
@@ -237,20 +253,20 @@ impl MemoryBudget {
 }
 
 /// A spill under way. Dropping it wakes the waiters, also when the spill panics.
-struct Spilling<'a>(&'a Pool);
+pub(crate) struct Spilling(Arc<Pool>);
 
-impl<'a> Spilling<'a> {
-    fn start(pool: &'a Pool, mut holders: MutexGuard<'_, Holders>) -> Self {
+impl Spilling {
+    fn start(pool: &Arc<Pool>, mut holders: MutexGuard<'_, Holders>) -> Self {
         holders.spilling += 1;
-        Self(pool)
+        Self(pool.clone())
     }
 
-    fn run(self, victim: Arc<dyn Spillable>) -> Result<()> {
+    pub fn run(self, victim: Arc<dyn Spillable>) -> Result<()> {
         victim.spill()
     }
 }
 
-impl Drop for Spilling<'_> {
+impl Drop for Spilling {
     fn drop(&mut self) {
         self.0.holders.lock().spilling -= 1;
         self.0.spill_ended.notify_all();

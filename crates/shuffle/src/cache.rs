@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::batches::Paced;
 use crate::blocks::{BlockEncoder, decode_blocks};
+use crate::spill_ahead::SpillAhead;
 use crate::stored::StoredRows;
 use crate::{BatchSource, Batches, BlockReader, BoxError, Cancellation, Data, Result};
 use crate::{Reservation, Spillable, Workspace};
@@ -65,13 +66,17 @@ impl<T: Data> CachedRows<T> {
         match level {
             StorageLevel::Memory => return Self::store_if_room(rows, workspace),
             StorageLevel::Disk => {
-                cached.push(Place::Disk(StoredRows::on_disk(rows, workspace)?), level, workspace)
+                cached.push(Place::Disk(StoredRows::on_disk(rows, workspace)?), level, workspace);
             }
             StorageLevel::MemoryAndDisk => {
-                let mut rows = Paced::new(rows);
+                let (mut rows, mut ahead) = (Paced::new(rows), SpillAhead::default());
                 while let Some(mut resident) = Resident::gather(&mut rows, workspace)? {
-                    resident.reservation = Some(workspace.budget().reserve(resident.bytes())?);
-                    cached.push(Place::Memory(Arc::new(resident)), level, workspace);
+                    let (budget, bytes) = (workspace.budget(), resident.bytes());
+                    resident.reservation = Some(budget.reserve(bytes)?);
+                    let segment = cached.push(Place::Memory(Arc::new(resident)), level, workspace);
+                    if budget.lacks(2 * bytes) {
+                        ahead.offer(segment.clone(), budget);
+                    }
                 }
             }
         }
@@ -94,7 +99,9 @@ impl<T: Data> CachedRows<T> {
             }
         }
         let mut cached = Self { segments: Vec::new() };
-        places.iter().for_each(|place| cached.push(place.clone(), StorageLevel::Memory, workspace));
+        for place in &places {
+            cached.push(place.clone(), StorageLevel::Memory, workspace);
+        }
         Ok((Some(cached), read_places(places.into_iter(), workspace)))
     }
 
@@ -116,7 +123,12 @@ impl<T: Data> CachedRows<T> {
         Some(read_places(places, workspace))
     }
 
-    fn push(&mut self, place: Place<T>, level: StorageLevel, workspace: &Workspace) {
+    fn push(
+        &mut self,
+        place: Place<T>,
+        level: StorageLevel,
+        workspace: &Workspace,
+    ) -> &Arc<Segment<T>> {
         let bytes = if let Place::Memory(resident) = &place { resident.bytes() } else { 0 };
         // A spill comes long after this task, and must not be cancelled with it.
         let spill_to = (level != StorageLevel::Memory)
@@ -124,7 +136,7 @@ impl<T: Data> CachedRows<T> {
         let (place, spillable_bytes) = (Mutex::new(Some(place)), AtomicUsize::new(bytes));
         let segment = Arc::new(Segment { place, spillable_bytes, spill_to });
         workspace.budget().register(Arc::<Segment<T>>::downgrade(&segment));
-        self.segments.push(segment);
+        self.segments.push_mut(segment)
     }
 }
 

@@ -19,6 +19,7 @@ pub mod route;
 mod row;
 mod shuffle;
 mod sort_shuffle;
+mod spill_ahead;
 mod stored;
 mod usage;
 mod workspace;

@@ -1,8 +1,15 @@
+use std::sync::LazyLock;
+
 use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
 
 /// The bytes of memory that this process may use: the machine's, or its container's if those are
-/// fewer. `None` if the system does not tell.
+/// fewer. The system is asked once, and `None` means that it did not tell.
 pub fn usable_memory() -> Option<usize> {
+    static USABLE: LazyLock<Option<usize>> = LazyLock::new(ask_the_system);
+    *USABLE
+}
+
+fn ask_the_system() -> Option<usize> {
     let mut system = System::new().ok()?;
     system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
     let own_group = sysinfo::get_current_pid().ok().and_then(|pid| {

@@ -13,6 +13,15 @@ use crate::Reservation;
 
 pub const PAGE_BYTES: usize = 2 << 20;
 
+/// A new page, unless the system refuses one.
+pub fn map_page() -> Option<MmapMut> {
+    let memory = MmapMut::map_anon(PAGE_BYTES).ok()?;
+    // Only a hint, which a kernel without huge pages refuses.
+    #[cfg(target_os = "linux")]
+    let _ = memory.advise(memmap2::Advice::HugePage);
+    Some(memory)
+}
+
 /// Counted against the budget until its last extent is dropped.
 struct Page {
     /// `None` only while the page is being dropped.
@@ -29,13 +38,7 @@ pub struct Extent {
 impl Extent {
     /// A whole page, `idle` or new, with anything in it. `None` if the system refuses.
     pub fn of_page(idle: Option<MmapRaw>, reservation: Reservation) -> Option<Self> {
-        let memory = idle.or_else(|| {
-            let memory = MmapMut::map_anon(PAGE_BYTES).ok()?;
-            // Only a hint, which a kernel without huge pages refuses.
-            #[cfg(target_os = "linux")]
-            let _ = memory.advise(memmap2::Advice::HugePage);
-            Some(memory.into())
-        })?;
+        let memory = idle.or_else(|| map_page().map(MmapRaw::from))?;
         let bytes = 0..memory.len();
         Some(Self { page: Arc::new(Page { memory: Some(memory), reservation }), bytes })
     }

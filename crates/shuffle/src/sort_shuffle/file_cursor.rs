@@ -1,36 +1,63 @@
 //! Reads the blocks of one spill file. While it waits for its turn, it holds next to nothing.
 
 use std::cell::Cell;
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::fetch::Fetch;
 use super::frame::{Frame, Record};
-use super::page_cache::Fetched;
 use super::run::{Position, RunId};
+use super::scratch::ScratchFile;
 use super::spill_file::{Entry, FRAMES_PER_SECTION, SpillFile};
 use super::window::{OpenFile, Window};
-use crate::{Codec, Error, Result};
+use crate::{Codec, Error, Result, StoreSpec};
 
 /// The most that a cursor maps at once. Unmapping is what releases the pages that it has read.
 const LARGEST_WINDOW: u64 = 256 << 10;
 /// This much is read even if the reader may turn to another file sooner. Opening costs as much.
 const SMALL_WINDOW: u64 = 32 << 10;
+/// The same for a window that is fetched from the disk.
+const SMALL_FETCH: u64 = 64 << 10;
+/// A reader that needs less of a file leaves it to the system, whose reading ahead then serves the
+/// readers of the next buckets too.
+const LEAST_WORTH_FETCHING: u64 = 32 << 10;
+const MOST_FETCHED_AHEAD: u64 = 2 << 20;
 
 /// What the cursors of one reader share.
 pub struct Reading {
     /// Goes into errors.
     shuffle: Option<u64>,
     buckets: Range<usize>,
+    all_buckets: usize,
     window_bytes: u64,
     /// What is left of the memory in which cursors keep their frames while others have their turn.
     room: Cell<usize>,
+    /// The bytes that were asked of the disk and are not yet being read, and the point to stop at.
+    ahead: Cell<u64>,
+    most_ahead: u64,
 }
 
 impl Reading {
-    pub fn new(shuffle: Option<u64>, buckets: Range<usize>, task_share: usize) -> Rc<Self> {
+    pub fn new(spec: &StoreSpec, buckets: Range<usize>, task_share: usize) -> Rc<Self> {
         let window_bytes = LARGEST_WINDOW.min(task_share as u64 / 16);
-        Rc::new(Self { shuffle, buckets, window_bytes, room: Cell::new(task_share / 8) })
+        // A sort reads many such runs at once.
+        let is_run = spec.shuffle.is_none() && !spec.on_disk && spec.buckets == 1;
+        Rc::new(Self {
+            shuffle: spec.shuffle,
+            buckets,
+            all_buckets: spec.buckets,
+            window_bytes,
+            room: Cell::new(task_share / 8),
+            ahead: Cell::new(0),
+            most_ahead: if is_run { 1 } else { MOST_FETCHED_AHEAD.min(task_share as u64 / 16) },
+        })
+    }
+
+    fn should_fetch(&self, file: &ScratchFile) -> bool {
+        let likely_bytes = file.len() * self.buckets.len() as u64 / self.all_buckets as u64;
+        file.is_direct() && likely_bytes >= LEAST_WORTH_FETCHING
     }
 }
 
@@ -45,7 +72,9 @@ pub struct FileCursor {
     /// Where in that frame the search for a block goes on.
     offset: usize,
     loaded: Option<Box<Loaded>>,
-    fetched: Fetched,
+    fetches: VecDeque<Fetch>,
+    /// The number and position of the first frame that is still to be fetched.
+    unfetched: Option<(usize, Position)>,
 }
 
 /// What a cursor can let go of, and load again.
@@ -78,23 +107,38 @@ impl FileCursor {
             frame_number: section * FRAMES_PER_SECTION,
             offset: 0,
             loaded: None,
-            fetched: Fetched::default(),
+            fetches: VecDeque::new(),
+            unfetched: None,
         })?;
         let first_run = cursor.wanted_runs().next()?;
-        cursor.position = Some(section_start.max((start, first_run)));
+        let position = section_start.max((start, first_run));
+        cursor.position = Some(position);
+        cursor.unfetched =
+            reading.should_fetch(&file.file).then_some((cursor.frame_number, position));
         Some(cursor)
     }
 
-    pub fn is_cold(&self) -> bool {
-        self.file.file.is_cold()
+    /// The position of the next window to fetch.
+    pub fn unfetched(&self) -> Option<Position> {
+        self.unfetched.map(|(_, position)| position)
     }
 
-    /// Before the first step, has the system fetch the first frames of a cold file.
-    pub fn fetch_ahead(&mut self) -> Result<()> {
-        let section = self.load_section(&mut None)?;
-        self.loaded = Some(Box::new(Loaded { section, ..Loaded::default() }));
-        self.pause();
-        Ok(())
+    /// Starts to fetch the next window. Returns `false` if the reader has fetched enough for now.
+    pub fn fetch_ahead(&mut self) -> Result<bool> {
+        if self.reading.ahead.get() >= self.reading.most_ahead {
+            return Ok(false);
+        }
+        let Some((from, _)) = self.unfetched.take() else { return Ok(true) };
+        let (section, first) = self.read_section(&mut None, from)?;
+        let frames = &section[first % FRAMES_PER_SECTION..];
+        if self.position_of(&section, first).is_some() {
+            let (place, count) = self.window_for(frames, SMALL_FETCH);
+            self.reading.ahead.update(|ahead| ahead + (place.end - place.start));
+            self.fetches.push_back(self.file.file.fetch(place));
+            self.unfetched =
+                self.position_of(&section, first + count).map(|at| (first + count, at));
+        }
+        Ok(true)
     }
 
     /// The current block's position or, if none is loaded, the least that the next can have.
@@ -119,17 +163,14 @@ impl FileCursor {
             .find(|record| record.bucket >= self.reading.buckets.start && self.wants(record.run));
         if let Some(record) = &loaded.record {
             self.offset = record.start;
-            self.position = Some((record.bucket, self.file.runs[record.run]));
+            let is_wanted = record.bucket < self.reading.buckets.end;
+            self.position = is_wanted.then(|| (record.bucket, self.file.runs[record.run]));
         } else {
             (self.frame_number, self.offset) = (self.frame_number + 1, 0);
-            let next = match self.frame_number % FRAMES_PER_SECTION {
-                0 => {
-                    loaded.section.clear();
-                    self.file.sections.get(self.frame_number / FRAMES_PER_SECTION)
-                }
-                at => loaded.section.get(at),
-            };
-            self.position = next.map(|entry| self.file.start_of(entry));
+            self.position = self.position_of(&loaded.section, self.frame_number);
+            if self.frame_number.is_multiple_of(FRAMES_PER_SECTION) {
+                loaded.section.clear();
+            }
         }
         self.loaded = Some(loaded);
         Ok(())
@@ -138,12 +179,14 @@ impl FileCursor {
     /// Lets other cursors have their turn. It keeps what it will need again only if there is room.
     pub fn pause(&mut self) {
         let Some(loaded) = &mut self.loaded else { return };
-        loaded.window = None;
+        loaded.window.take_if(|window| window.fetched_bytes().is_none());
         if loaded.record.is_none() {
             loaded.frame = Frame::default();
         }
-        loaded.room_taken =
-            size_of::<Loaded>() + size_of_val(&loaded.section[..]) + loaded.frame.footprint();
+        loaded.room_taken = size_of::<Loaded>()
+            + size_of_val(&loaded.section[..])
+            + loaded.frame.footprint()
+            + loaded.window.as_ref().and_then(Window::fetched_bytes).unwrap_or(0);
         match self.reading.room.get().checked_sub(loaded.room_taken) {
             Some(left) => self.reading.room.set(left),
             None => self.loaded = None,
@@ -154,47 +197,60 @@ impl FileCursor {
         let Loaded { section, window, frame, .. } = loaded;
         let mut opened = None;
         if section.is_empty() {
-            *section = self.load_section(&mut opened)?;
+            (*section, self.frame_number) = self.read_section(&mut opened, self.frame_number)?;
         }
         let unread = &section[self.frame_number % FRAMES_PER_SECTION..];
-        let holding = match window.take().filter(|it| it.get(&unread[0].place).is_some()) {
+        let holding = match window.take().or_else(|| self.take_fetched(&unread[0])) {
             Some(holding) => holding,
-            None => self.read(&mut opened, self.window_for(unread))?,
+            None => self.read(&mut opened, self.window_for(unread, SMALL_WINDOW).0)?,
         };
-        let stored = self.checked(window.insert(holding), &unread[0])?;
-        frame.load(stored).map_err(|_| self.lost("cannot be decompressed"))
+        let stored = self.checked(&holding, &unread[0])?;
+        frame.load(stored).map_err(|_| self.lost("cannot be decompressed"))?;
+        *window =
+            unread.get(1).and_then(|next| holding.get(&next.place)).is_some().then_some(holding);
+        Ok(())
     }
 
-    /// Reads the section that the cursor is in, and passes over its frames of earlier buckets.
-    fn load_section(&mut self, opened: &mut Option<OpenFile>) -> Result<Vec<Entry>> {
-        let (number, buckets) = (self.frame_number / FRAMES_PER_SECTION, &self.reading.buckets);
-        let section = self.read_section(opened, number)?;
-        let before = section.partition_point(|it| (it.last_bucket as usize) < buckets.start);
-        self.frame_number = self.frame_number.max(number * FRAMES_PER_SECTION + before);
-        if self.is_cold() {
-            let is_wanted = |entry: &&Entry| (entry.first_bucket as usize) < buckets.end;
-            let end_in =
-                |section: &[Entry]| section.iter().rfind(is_wanted).map_or(0, |it| it.place.end);
-            let end = match self.file.sections[number + 1..].iter().take_while(is_wanted).count() {
-                0 => end_in(&section),
-                further => end_in(&self.read_section(opened, number + further)?),
-            };
-            let start = section[self.frame_number % FRAMES_PER_SECTION].place.start;
-            self.fetched.move_to(self.file.file.path(), start..end);
+    /// The window that was fetched for `frame`, if there is one.
+    fn take_fetched(&mut self, frame: &Entry) -> Option<Window> {
+        while let Some(fetch) = self.fetches.pop_front_if(|it| it.place.start <= frame.place.start)
+        {
+            self.reading.ahead.update(|ahead| ahead - (fetch.place.end - fetch.place.start));
+            if fetch.place.end >= frame.place.end {
+                return fetch.wait();
+            }
         }
-        Ok(section)
+        None
     }
 
-    fn read_section(&self, opened: &mut Option<OpenFile>, number: usize) -> Result<Vec<Entry>> {
+    /// The section of the index with frame `from`, and the first frame from there on that is not
+    /// wholly for earlier buckets.
+    fn read_section(
+        &self,
+        opened: &mut Option<OpenFile>,
+        from: usize,
+    ) -> Result<(Vec<Entry>, usize)> {
+        let number = from / FRAMES_PER_SECTION;
         let entry = &self.file.sections[number];
         let stored = self.read(opened, entry.place.clone())?;
-        Codec::Compact.decode(self.checked(&stored, entry)?)
+        let section: Vec<Entry> = Codec::Compact.decode(self.checked(&stored, entry)?)?;
+        let before =
+            section.partition_point(|it| (it.last_bucket as usize) < self.reading.buckets.start);
+        Ok((section, from.max(number * FRAMES_PER_SECTION + before)))
+    }
+
+    /// Where a frame starts, unless that is past what is read. It lies in `section`, or starts one.
+    fn position_of(&self, section: &[Entry], frame: usize) -> Option<Position> {
+        let entry = match frame % FRAMES_PER_SECTION {
+            0 => self.file.sections.get(frame / FRAMES_PER_SECTION),
+            at => section.get(at),
+        };
+        Some(self.file.start_of(entry?)).filter(|start| start.0 < self.reading.buckets.end)
     }
 
     /// `opened` spares a second read in the same turn the opening.
     fn read(&self, opened: &mut Option<OpenFile>, place: Range<u64>) -> Result<Window> {
         let file = &self.file.file;
-        file.count_read(place.end - place.start);
         let open = match opened {
             Some(open) => open,
             None => opened.insert(OpenFile::new(file, |what| self.lost(what))?),
@@ -202,8 +258,9 @@ impl FileCursor {
         open.window(place).map_err(|error| file.failed(error))
     }
 
-    /// The first of `frames`, and those after it that are likely to be read in the same turn.
-    fn window_for(&self, frames: &[Entry]) -> Range<u64> {
+    /// The place and count of the first of `frames`, and of those after it that lie within
+    /// `small_bytes` or are likely to be read in the same turn.
+    fn window_for(&self, frames: &[Entry], small_bytes: u64) -> (Range<u64>, usize) {
         let (first, Reading { buckets, window_bytes, .. }) = (&frames[0], &*self.reading);
         let bucket_and_map = |entry: &Entry| {
             let (bucket, run) = self.file.start_of(entry);
@@ -213,9 +270,10 @@ impl FileCursor {
             let bytes = entry.place.end - first.place.start;
             (entry.first_bucket as usize) < buckets.end
                 && bytes <= *window_bytes
-                && (bytes <= SMALL_WINDOW || bucket_and_map(entry) == bucket_and_map(first))
+                && (bytes <= small_bytes || bucket_and_map(entry) == bucket_and_map(first))
         };
-        first.place.start..frames.iter().take_while(follows).last().unwrap_or(first).place.end
+        let count = frames.iter().take_while(follows).count().max(1);
+        (first.place.start..frames[count - 1].place.end, count)
     }
 
     fn checked<'a>(&self, window: &'a Window, entry: &Entry) -> Result<&'a [u8]> {
@@ -242,6 +300,7 @@ impl FileCursor {
 
 impl Drop for FileCursor {
     fn drop(&mut self) {
-        self.fetched.give_up(self.file.file.path());
+        let unused: u64 = self.fetches.iter().map(|it| it.place.end - it.place.start).sum();
+        self.reading.ahead.update(|ahead| ahead - unused);
     }
 }

@@ -26,12 +26,10 @@ type Trailer = [u8; size_of::<u64>()];
 /// Finding that out takes longer than writing the bytes.
 const LONGEST_TRIAL_GAP: usize = 16;
 
-/// Makes frames, one after another in one buffer.
+/// Makes one frame after another.
 #[derive(Default)]
 pub struct FrameBuilder {
     bytes: Vec<u8>,
-    /// Where the open frame starts.
-    start: usize,
     packed: Vec<u8>,
     table: CompressTable,
     /// The frames since the last that was compressed.
@@ -47,7 +45,7 @@ impl FrameBuilder {
 
     /// The size of the open frame.
     pub fn len(&self) -> usize {
-        self.bytes.len() - self.start
+        self.bytes.len()
     }
 
     pub fn push(&mut self, bucket: usize, run: usize, bytes: &[u8]) {
@@ -57,23 +55,14 @@ impl FrameBuilder {
         self.bytes.extend_from_slice(bytes);
     }
 
-    /// Ends the open frame, and shows it as it is to be stored.
-    pub fn finish(&mut self) -> &[u8] {
+    /// Shows `take` the open frame as it is to be stored, and starts the next.
+    pub fn finish<R>(&mut self, take: impl FnOnce(&[u8]) -> R) -> R {
         let raw_len = self.len() as u64;
         let trailer: Trailer = if self.compress() { raw_len } else { 0 }.to_le_bytes();
         self.bytes.extend_from_slice(&trailer);
-        &self.bytes[std::mem::replace(&mut self.start, self.bytes.len())..]
-    }
-
-    /// The bytes of finished frames that have not been removed.
-    pub fn finished(&self) -> &[u8] {
-        &self.bytes[..self.start]
-    }
-
-    /// Removes the first `len` finished bytes.
-    pub fn remove(&mut self, len: usize) {
-        self.bytes.drain(..len);
-        self.start -= len;
+        let taken = take(&self.bytes);
+        self.bytes.clear();
+        taken
     }
 
     /// Compresses the open frame where that pays, and returns whether it did.
@@ -84,7 +73,7 @@ impl FrameBuilder {
         if self.is_all_plain || !is_due {
             return false;
         }
-        let raw = &self.bytes[self.start..];
+        let raw = &self.bytes;
         self.packed.resize(block::get_maximum_output_size(raw.len()).max(self.packed.len()), 0);
         let len = block::compress_into_with_table(raw, &mut self.packed, &mut self.table)
             .expect("the output has room for the worst case");
@@ -92,8 +81,7 @@ impl FrameBuilder {
             return false;
         }
         self.plain_frames = 0;
-        self.bytes.truncate(self.start);
-        self.bytes.extend_from_slice(&self.packed[..len]);
+        self.packed[..len].clone_into(&mut self.bytes);
         true
     }
 }
@@ -151,8 +139,8 @@ mod tests {
                 let is_noise = number == 2 || (5..25).contains(&number);
                 let block = Vec::from_iter((0..4000).map(|_| rng.u8(..) * u8::from(is_noise)));
                 builder.push(number, 7, &block);
-                let stored = builder.finish();
-                frame.load(stored).unwrap();
+                let stored = builder.finish(<[u8]>::to_vec);
+                frame.load(&stored).unwrap();
                 let record = frame.records_from(0).next().unwrap();
                 assert_eq!((record.bucket, record.run, frame.block(&record)), (number, 7, &*block));
                 assert!(frame.records_from(record.end()).next().is_none());

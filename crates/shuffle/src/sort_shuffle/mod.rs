@@ -1,6 +1,9 @@
 //! The default backend. `crates/shuffle/DESIGN.md` explains it.
 
+mod direct;
+mod fetch;
 mod file_cursor;
+mod file_writer;
 mod frame;
 mod page_cache;
 mod reader;
@@ -43,7 +46,8 @@ impl SortShuffle {
         self
     }
 
-    /// Keeps the newest `bytes` of spill files in the page cache, and reads older ones from the disk.
+    /// Lets the first `bytes` of each shuffle's files go through the page cache. The rest go straight
+    /// to the disk and back. Cached rows, all together, count as one shuffle, and so do overflows.
     ///
     /// The default is a quarter of the [usable memory](crate::usable_memory). More may pay on a slow
     /// disk. Only Linux heeds this.

@@ -8,9 +8,6 @@ use super::file_cursor::FileCursor;
 use super::run::{Position, RunCursor};
 use crate::{BlockReader, Result};
 
-/// The disk is kept busy with this many cold files whose turns are still to come.
-const FILES_AHEAD: usize = 16;
-
 pub enum Cursor {
     Memory(RunCursor),
     File(Box<FileCursor>),
@@ -25,6 +22,10 @@ impl Cursor {
             Self::File(cursor) => cursor.position(),
             Self::Ended => None,
         }
+    }
+
+    fn unfetched(&self) -> Option<Position> {
+        if let Self::File(cursor) = self { cursor.unfetched() } else { None }
     }
 
     fn block(&self) -> Option<&[u8]> {
@@ -45,27 +46,26 @@ impl Cursor {
     }
 }
 
+/// The numbers of some cursors, by the position of each.
+type Queue = BinaryHeap<Reverse<(Position, usize)>>;
+
 pub struct MergeReader {
     cursors: Vec<Cursor>,
-    queue: BinaryHeap<Reverse<(Position, usize)>>,
-    /// The cursors on cold files, in the order of their first turns.
-    cold: Vec<usize>,
-    cold_begun: usize,
-    end_bucket: usize,
+    queue: Queue,
+    /// The same merge, some way ahead, over what is still to be fetched from the disk.
+    unfetched: Queue,
     /// Whether the cursor at the head of the queue is on a block that has been shown.
     started: bool,
 }
 
 impl MergeReader {
-    /// Reads the blocks of `cursors` that lie before `end_bucket`.
-    pub fn new(cursors: Vec<Cursor>, end_bucket: usize) -> Self {
-        let queue = (cursors.iter().enumerate())
-            .filter_map(|(number, cursor)| Some(Reverse((cursor.position()?, number))))
-            .collect();
-        let is_cold = |at: &usize| matches!(&cursors[*at], Cursor::File(file) if file.is_cold());
-        let mut cold: Vec<usize> = (0..cursors.len()).filter(is_cold).collect();
-        cold.sort_by_key(|&at| cursors[at].position());
-        Self { cursors, queue, cold, cold_begun: 0, end_bucket, started: false }
+    pub fn new(cursors: Vec<Cursor>) -> Self {
+        let queue_by = |position: fn(&Cursor) -> Option<Position>| {
+            let entry = |(number, cursor)| Some(Reverse((position(cursor)?, number)));
+            cursors.iter().enumerate().filter_map(entry).collect()
+        };
+        let (queue, unfetched) = (queue_by(Cursor::position), queue_by(Cursor::unfetched));
+        Self { cursors, queue, unfetched, started: false }
     }
 
     /// The position of the current block.
@@ -73,13 +73,18 @@ impl MergeReader {
         self.head().0
     }
 
-    /// Called as a cursor on a cold file gets its first turn.
+    /// Starts to fetch what will be needed soonest, while there is room for it.
     fn fetch_ahead(&mut self) -> Result<()> {
-        let fetched = if self.cold_begun == 0 { 0 } else { self.cold_begun + FILES_AHEAD };
-        self.cold_begun += 1;
-        for &number in self.cold.iter().take(self.cold_begun + FILES_AHEAD).skip(fetched) {
-            if let Cursor::File(cursor) = &mut self.cursors[number] {
-                cursor.fetch_ahead()?;
+        while let Some(mut next) = self.unfetched.peek_mut() {
+            let cursor = &mut self.cursors[next.0.1];
+            if let Cursor::File(cursor) = cursor
+                && !cursor.fetch_ahead()?
+            {
+                break;
+            }
+            match cursor.unfetched() {
+                Some(position) => next.0.0 = position,
+                None => drop(PeekMut::pop(next)),
             }
         }
         Ok(())
@@ -94,9 +99,7 @@ impl BlockReader for MergeReader {
     fn advance(&mut self) -> Result<bool> {
         let mut shown = std::mem::replace(&mut self.started, true);
         loop {
-            if self.cold.get(self.cold_begun).is_some_and(|&next| next == self.head().1) {
-                self.fetch_ahead()?;
-            }
+            self.fetch_ahead()?;
             let Some(mut head) = self.queue.peek_mut() else { return Ok(false) };
             let cursor = &mut self.cursors[head.0.1];
             if !shown && cursor.block().is_some() {
@@ -104,7 +107,7 @@ impl BlockReader for MergeReader {
             }
             shown = false;
             cursor.step()?;
-            match cursor.position().filter(|position| position.0 < self.end_bucket) {
+            match cursor.position() {
                 Some(position) => {
                     let number = head.0.1;
                     head.0.0 = position;

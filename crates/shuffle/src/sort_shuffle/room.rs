@@ -17,8 +17,9 @@ pub struct Room {
     budget: MemoryBudget,
     may_spill_others: bool,
     bytes_seen: AtomicUsize,
-    /// The unused ends of pages: at most one for each thread that is writing.
-    unused: Mutex<Vec<Extent>>,
+    /// The unused ends of pages, each with the attempt that is filling it, if one still is. Maps spill
+    /// apart, so a page that they shared would be freed by neither.
+    unused: Mutex<Vec<(Option<u32>, Extent)>>,
 }
 
 impl Room {
@@ -33,7 +34,7 @@ impl Room {
             && self.budget.pool() >= FEWEST_PAGES * PAGE_BYTES;
         let first_bytes = blocks[0].bytes.len();
         let (count, extent) = match is_large {
-            true if first_bytes <= LARGEST_PAGED_BLOCK => self.extent_for(blocks)?,
+            true if first_bytes <= LARGEST_PAGED_BLOCK => self.extent_for(id.attempt, blocks)?,
             true => (1, None),
             false => (blocks.len(), None),
         };
@@ -47,8 +48,22 @@ impl Room {
         self.unused.lock().clear();
     }
 
-    fn extent_for(&self, blocks: &[Block<'_>]) -> Result<(usize, Option<Extent>)> {
-        let unused = self.unused.lock().pop();
+    /// Leaves the rest of a finished attempt's page to the next.
+    pub fn pass_on_page(&self, attempt: u32) {
+        for (owner, _) in self.unused.lock().iter_mut() {
+            owner.take_if(|owner| *owner == attempt);
+        }
+    }
+
+    fn take_unused(&self, attempt: u32) -> Option<Extent> {
+        let mut unused = self.unused.lock();
+        let owned_by = |owner| unused.iter().position(|it| it.0 == owner);
+        let at = owned_by(Some(attempt)).or_else(|| owned_by(None))?;
+        Some(unused.swap_remove(at).1)
+    }
+
+    fn extent_for(&self, attempt: u32, blocks: &[Block<'_>]) -> Result<(usize, Option<Extent>)> {
+        let unused = self.take_unused(attempt);
         let page = match unused.filter(|unused| unused.len() >= blocks[0].bytes.len()) {
             Some(unused) => Some(unused),
             None => self.budget.page(|bytes| self.reserve(bytes))?,
@@ -61,7 +76,7 @@ impl Room {
         };
         let count = blocks.iter().take_while(fits).count();
         let extent = page.split_front(bytes_of(&blocks[..count]));
-        self.unused.lock().push(page);
+        self.unused.lock().push((Some(attempt), page));
         Ok((count, Some(extent)))
     }
 

@@ -63,9 +63,9 @@ impl Run {
 
     /// A cursor on the first block of `buckets`, if there is one.
     pub fn cursor(self: &Arc<Self>, buckets: &Range<usize>) -> Option<RunCursor> {
-        let bucket_at = |at: usize| self.index.get(at).map(|entry| entry.0 as usize);
-        let at = self.index.partition_point(|entry| (entry.0 as usize) < buckets.start);
-        (bucket_at(at)? < buckets.end).then(|| RunCursor { run: self.clone(), at })
+        let first_from = |bucket| self.index.partition_point(|entry| (entry.0 as usize) < bucket);
+        let unread = first_from(buckets.start)..first_from(buckets.end);
+        (!unread.is_empty()).then(|| RunCursor { run: self.clone(), unread })
     }
 }
 
@@ -91,21 +91,22 @@ impl DerefMut for Bytes {
 
 pub struct RunCursor {
     run: Arc<Run>,
-    at: usize,
+    /// Places in the run's index, from the current block on.
+    unread: Range<usize>,
 }
 
 impl RunCursor {
     pub fn position(&self) -> Option<Position> {
-        self.run.index.get(self.at).map(|entry| (entry.0 as usize, self.run.id))
+        self.run.index[self.unread.clone()].first().map(|entry| (entry.0 as usize, self.run.id))
     }
 
     pub fn block(&self) -> &[u8] {
-        let index = &self.run.index;
-        let start = self.at.checked_sub(1).map_or(0, |before| index[before].1);
-        &self.run.bytes[start..index[self.at].1]
+        let (index, at) = (&self.run.index, self.unread.start);
+        let start = at.checked_sub(1).map_or(0, |before| index[before].1);
+        &self.run.bytes[start..index[at].1]
     }
 
     pub fn step(&mut self) {
-        self.at += 1;
+        self.unread.start += 1;
     }
 }

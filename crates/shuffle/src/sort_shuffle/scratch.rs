@@ -1,14 +1,16 @@
 //! The folders that spill files live in, and the count of their bytes.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use tempfile::TempDir;
 
-use super::page_cache::{self, PageCache};
+use super::fetch::{Fetch, Fetcher};
+use super::page_cache::{PageCache, Share};
 use crate::{Error, Result};
 
 const FOLDER_PREFIX: &str = "rdd-scratch-";
@@ -29,6 +31,7 @@ pub struct ScratchUsage {
 
 pub struct Scratch {
     pub page_cache: PageCache,
+    fetcher: Fetcher,
     folders: Vec<Folder>,
     limit: AtomicU64,
     bytes: AtomicU64,
@@ -44,10 +47,11 @@ struct Folder {
 /// A file that is counted while it exists, and removed on drop.
 pub struct ScratchFile {
     scratch: Arc<Scratch>,
-    number: u64,
     path: PathBuf,
     len: u64,
-    read_while_cold: AtomicU64,
+    /// The share that it counts against, unless it went past the page cache.
+    share: Option<Share>,
+    fetched_bytes: AtomicU64,
 }
 
 impl Scratch {
@@ -60,6 +64,7 @@ impl Scratch {
         Ok(Self {
             folders: parents.iter().map(create).collect::<Result<_>>()?,
             page_cache: PageCache::default(),
+            fetcher: Fetcher::default(),
             limit: AtomicU64::new(u64::MAX),
             bytes: AtomicU64::new(0),
             peak_bytes: AtomicU64::new(0),
@@ -81,23 +86,19 @@ impl Scratch {
 
     pub fn create_file(self: &Arc<Self>) -> Result<(ScratchFile, File)> {
         let number = self.files_written.fetch_add(1, Relaxed);
+        let folder = &self.folders[number as usize % self.folders.len()];
         let owner = ScratchFile {
             scratch: self.clone(),
-            number,
-            path: self.path_of(number),
+            path: folder.directory.path().join(format!("{number}.spill")),
             len: 0,
-            read_while_cold: AtomicU64::new(0),
+            share: None,
+            fetched_bytes: AtomicU64::new(0),
         };
         // A cleaner of temporary folders may have removed ours.
         let file = File::create_new(&owner.path)
             .or_else(|_| restore(&owner.folder()).and_then(|()| File::create_new(&owner.path)));
         let file = file.map_err(|error| owner.failed(error))?;
         Ok((owner, file))
-    }
-
-    fn path_of(&self, number: u64) -> PathBuf {
-        let folder = &self.folders[number as usize % self.folders.len()];
-        folder.directory.path().join(format!("{number}.spill"))
     }
 }
 
@@ -149,9 +150,8 @@ impl ScratchFile {
         self.len
     }
 
-    /// An ordinary write: under a writable map, a full disk would kill the process.
-    pub fn append(&mut self, mut file: &File, bytes: &[u8]) -> Result<()> {
-        let added = bytes.len() as u64;
+    /// Counts bytes that are about to be written.
+    pub fn grow(&mut self, added: u64) -> Result<()> {
         self.len += added;
         let total = self.scratch.bytes.fetch_add(added, Relaxed) + added;
         let limit = self.scratch.limit.load(Relaxed);
@@ -160,26 +160,23 @@ impl ScratchFile {
         }
         self.scratch.peak_bytes.fetch_max(total, Relaxed);
         crate::Usage::count(|usage| usage.spilled_bytes += added);
-        file.write_all(bytes).map_err(|error| self.failed(error))
+        Ok(())
     }
 
-    /// Counts what is written so far against the page cache's share, for which older files may go cold.
-    pub fn keep_warm(&self) {
-        for (number, bytes) in self.scratch.page_cache.admit(self.number, self.len) {
-            page_cache::give_up(&self.scratch.path_of(number), 0..bytes);
-        }
+    /// Notes that the finished file went through the page cache.
+    pub fn charge_to(&mut self, share: Share) {
+        self.share.insert(share).take(self.len);
     }
 
-    /// A cold file that was read twice over is likely to be read again, and is left to the system.
-    pub fn is_cold(&self) -> bool {
-        self.scratch.page_cache.is_cold(self.number)
-            && self.read_while_cold.load(Relaxed) < 2 * self.len
+    /// Whether the file is read past the page cache. One that was read twice over is likely to be
+    /// read again, and is left to the system from then on.
+    pub fn is_direct(&self) -> bool {
+        self.share.is_none() && self.fetched_bytes.load(Relaxed) < 2 * self.len
     }
 
-    pub fn count_read(&self, bytes: u64) {
-        if self.is_cold() {
-            self.read_while_cold.fetch_add(bytes, Relaxed);
-        }
+    pub fn fetch(&self, place: Range<u64>) -> Fetch {
+        self.fetched_bytes.fetch_add(place.end - place.start, Relaxed);
+        self.scratch.fetcher.fetch(&self.path, place)
     }
 
     pub fn failed(&self, source: io::Error) -> Error {
@@ -193,36 +190,11 @@ impl ScratchFile {
 
 impl Drop for ScratchFile {
     fn drop(&mut self) {
-        self.scratch.page_cache.forget(self.number);
+        if let Some(share) = &self.share {
+            share.give_back(self.len);
+        }
         // If this fails, the file goes with its folder.
         let _ = fs::remove_file(&self.path);
         self.scratch.bytes.fetch_sub(self.len, Relaxed);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_file_is_cold_from_when_newer_ones_fill_the_share_until_it_was_read_twice() {
-        let folder = tempfile::tempdir().unwrap();
-        let scratch = Arc::new(Scratch::new(&[folder.path()]).unwrap());
-        scratch.page_cache.set_share(250);
-        let write = || {
-            let (mut file, handle) = scratch.create_file().unwrap();
-            file.append(&handle, &[0; 100]).unwrap();
-            file.keep_warm();
-            file
-        };
-        let oldest = write();
-        (0..5).for_each(|_| drop(write()));
-        oldest.count_read(1000);
-        assert!(!oldest.is_cold());
-        let newer = [write(), write()];
-        oldest.count_read(199);
-        assert!(oldest.is_cold() && !newer[0].is_cold());
-        oldest.count_read(1);
-        assert!(!oldest.is_cold());
     }
 }

@@ -2,25 +2,23 @@
 //!
 //! The file holds frames, and then their index in sections. Only the sections' places stay in memory.
 
-use std::fs::File;
 use std::ops::Range;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
+use super::file_writer::FileWriter;
 use super::frame::FrameBuilder;
 use super::reader::{Cursor, MergeReader};
 use super::run::{Position, Run, RunId};
-use super::scratch::{Scratch, ScratchFile};
+use super::scratch::ScratchFile;
 use crate::{BlockReader, Codec, MemoryBudget, Reservation, Result};
 
 const FRAME_BYTES: usize = 48 << 10;
 /// A reader may turn to another file wherever the bucket or the map changes, so a frame ends there
 /// if it has this much. Less would make the index large, and give lz4 nothing to work on.
 const SHARED_FRAME_BYTES: usize = 8 << 10;
-/// Writes are whole multiples of this, so that Linux can cache them in large pages.
-const WRITE_BYTES: usize = 256 << 10;
 pub const FRAMES_PER_SECTION: usize = 32;
 
 pub struct SpillFile {
@@ -51,19 +49,17 @@ impl SpillFile {
     pub fn write(
         runs: &[Arc<Run>],
         frame: FrameBuilder,
-        scratch: &Arc<Scratch>,
+        mut file: FileWriter,
         budget: &MemoryBudget,
     ) -> Result<Self> {
         let mut ids: Vec<RunId> = runs.iter().map(|run| run.id).collect();
         ids.sort();
         let cursors = runs.iter().filter_map(|run| run.cursor(&(0..usize::MAX)));
-        let blocks = MergeReader::new(cursors.map(Cursor::Memory).collect(), usize::MAX);
+        let blocks = MergeReader::new(cursors.map(Cursor::Memory).collect());
 
-        let (mut file, handle) = scratch.create_file()?;
-        let frames = write_frames(blocks, frame, &ids, &mut file, &handle)?;
-        // The index never goes cold, since it tells what to fetch.
-        file.keep_warm();
-        let sections = write_index(&frames, &mut file, &handle)?;
+        let frames = write_frames(blocks, frame, &ids, &mut file)?;
+        let (sections, index) = index_of(&frames, file.end_frames()?)?;
+        let file = file.finish(&index)?;
         let _memory = budget.overdraw(size_of_val(&sections[..]) + size_of_val(&ids[..]));
         Ok(Self { file, runs: ids, sections, _memory })
     }
@@ -78,8 +74,7 @@ fn write_frames(
     mut blocks: MergeReader,
     mut frame: FrameBuilder,
     runs: &[RunId],
-    file: &mut ScratchFile,
-    handle: &File,
+    file: &mut FileWriter,
 ) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     let place_of = |run: RunId| runs.partition_point(|id| *id < run);
@@ -96,31 +91,27 @@ fn write_frames(
             last = (bucket, run.map);
             more = blocks.advance()?;
         }
-        let start = file.len() + frame.finished().len() as u64;
-        let stored = frame.finish();
+        let start = file.len();
+        let checksum =
+            frame.finish(|stored| file.append(stored).map(|()| XxHash3_64::oneshot(stored)))?;
         entries.push(Entry {
             first_bucket: first_bucket as u32,
             first_run: place_of(first_run) as u32,
             last_bucket: last.0 as u32,
-            place: start..start + stored.len() as u64,
-            checksum: XxHash3_64::oneshot(stored),
+            place: start..file.len(),
+            checksum,
         });
-        let ready = frame.finished().len();
-        if ready >= WRITE_BYTES || !more {
-            let len = if more { ready - ready % WRITE_BYTES } else { ready };
-            file.append(handle, &frame.finished()[..len])?;
-            frame.remove(len);
-        }
     }
     Ok(entries)
 }
 
-fn write_index(frames: &[Entry], file: &mut ScratchFile, handle: &File) -> Result<Vec<Entry>> {
+/// The sections of an index that starts at `offset`, and its bytes.
+fn index_of(frames: &[Entry], offset: u64) -> Result<(Vec<Entry>, Vec<u8>)> {
     let mut sections = Vec::with_capacity(frames.len().div_ceil(FRAMES_PER_SECTION));
     let mut index = Vec::new();
     for section in frames.chunks(FRAMES_PER_SECTION) {
         let stored = Codec::Compact.encode_to_vec(&section)?;
-        let start = file.len() + index.len() as u64;
+        let start = offset + index.len() as u64;
         sections.push(Entry {
             last_bucket: section[section.len() - 1].last_bucket,
             place: start..start + stored.len() as u64,
@@ -129,6 +120,5 @@ fn write_index(frames: &[Entry], file: &mut ScratchFile, handle: &File) -> Resul
         });
         index.extend(stored);
     }
-    file.append(handle, &index)?;
-    Ok(sections)
+    Ok((sections, index))
 }

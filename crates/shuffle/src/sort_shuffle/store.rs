@@ -1,5 +1,6 @@
 //! Which runs and files make up a shuffle, and when runs become files.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -7,12 +8,15 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use parking_lot::RwLock;
 
 use super::file_cursor::{FileCursor, Reading};
+use super::file_writer::FileWriter;
 use super::frame::FrameBuilder;
+use super::page_cache::Share;
 use super::reader::{Cursor, MergeReader};
 use super::room::Room;
 use super::run::{Run, RunId};
 use super::scratch::Scratch;
 use super::spill_file::SpillFile;
+use crate::spill_ahead::SpillAhead;
 use crate::{Block, BlockReader, BlockStore, BlockWriter, StoreSpec};
 use crate::{Error, MemoryBudget, Result, Spillable};
 
@@ -22,6 +26,7 @@ pub struct Store {
     spec: StoreSpec,
     budget: MemoryBudget,
     scratch: Arc<Scratch>,
+    share: Share,
     room: Room,
     contents: RwLock<Contents>,
     /// The bytes of `Contents::resident`, readable without the lock.
@@ -41,6 +46,8 @@ struct Contents {
     /// Runs that are being written to a file, and stay readable until it is finished.
     spilling: Vec<Arc<Run>>,
     files: Vec<Arc<SpillFile>>,
+    /// The size of all files so far.
+    spilled_bytes: u64,
 }
 
 impl Store {
@@ -54,18 +61,10 @@ impl Store {
         let resident_bytes = AtomicUsize::new(0);
         // A store on disk may be taking a spilled cache, so it must not wait for other spills.
         let room = Room::new(budget.clone(), !spec.on_disk);
-        let store = Arc::new(Self { spec, budget, scratch, room, contents, resident_bytes });
+        let share = scratch.page_cache.share_for(&spec);
+        let store = Arc::new(Self { spec, budget, scratch, share, room, contents, resident_bytes });
         store.budget.register(Arc::<Self>::downgrade(&store));
         store
-    }
-
-    /// Keeps some of the first `blocks`, and takes them off the list.
-    fn add_run(&self, id: RunId, blocks: &mut &[Block<'_>]) -> Result<()> {
-        let run = Arc::new(self.room.make_run(id, blocks)?);
-        self.make_resident(&mut self.contents.write(), [run]);
-        let is_due = self.spillable_bytes() >= self.budget.spill_bytes()
-            || self.budget.reserved() > self.budget.pool();
-        if self.spec.on_disk && is_due { self.spill() } else { Ok(()) }
     }
 
     fn make_resident(&self, contents: &mut Contents, runs: impl IntoIterator<Item = Arc<Run>>) {
@@ -97,8 +96,8 @@ impl Store {
     /// A small overflow is read back and removed before it reaches the disk, so lz4 would only cost time.
     fn frame_builder(&self) -> FrameBuilder {
         let is_overflow = self.spec.shuffle.is_none() && !self.spec.on_disk;
-        let spilled = || self.contents.read().files.iter().map(|it| it.file.len()).sum::<u64>();
-        if is_overflow && spilled() < LARGEST_PLAIN_OVERFLOW.min(self.budget.total()) as u64 {
+        let spilled = self.contents.read().spilled_bytes;
+        if is_overflow && spilled < LARGEST_PLAIN_OVERFLOW.min(self.budget.total()) as u64 {
             FrameBuilder::plain()
         } else {
             FrameBuilder::default()
@@ -118,6 +117,24 @@ impl Store {
 impl Contents {
     fn is_committed(&self, run: &RunId) -> bool {
         self.committed[run.map] == Some(run.attempt)
+    }
+
+    /// Takes runs until they have `bytes`. A reader comes to a file once for each of its maps that
+    /// is not next to another. So it takes finished maps in order, then the running ones that have most.
+    fn take_runs_to_spill(&mut self, bytes: usize) -> Vec<Arc<Run>> {
+        let mut running = foldhash::HashMap::<u32, usize>::default();
+        for run in self.resident.iter().filter(|run| !self.is_committed(&run.id)) {
+            *running.entry(run.id.attempt).or_default() += run.footprint();
+        }
+        self.resident.sort_by_key(|run| (running.get(&run.id.attempt).map(Reverse), run.id));
+        let mut taken = 0;
+        let is_needed = |run: &&Arc<Run>| {
+            let is_needed = taken < bytes;
+            taken += run.footprint();
+            is_needed
+        };
+        let count = self.resident.iter().take_while(is_needed).count();
+        self.resident.drain(..count).collect()
     }
 
     fn is_all_on_disk(&self) -> bool {
@@ -149,15 +166,8 @@ impl Spillable for Store {
     fn spill(&self) -> Result<()> {
         let runs: Vec<_> = {
             let mut contents = self.contents.write();
-            let mut bytes = 0;
-            let has_room = |run: &&Arc<Run>| {
-                let has_room = bytes < self.budget.spill_bytes();
-                bytes += run.footprint() * usize::from(has_room);
-                has_room
-            };
-            let count = contents.resident.iter().take_while(has_room).count();
-            self.resident_bytes.fetch_sub(bytes, Relaxed);
-            let runs: Vec<_> = contents.resident.drain(..count).collect();
+            let runs = contents.take_runs_to_spill(self.budget.spill_bytes());
+            self.resident_bytes.fetch_sub(runs.iter().map(|run| run.footprint()).sum(), Relaxed);
             contents.spilling.extend(runs.iter().cloned());
             if contents.resident.is_empty() {
                 self.room.close_pages();
@@ -167,7 +177,8 @@ impl Spillable for Store {
         if runs.is_empty() {
             return Ok(());
         }
-        let written = SpillFile::write(&runs, self.frame_builder(), &self.scratch, &self.budget);
+        let written = FileWriter::new(&self.scratch, &self.share)
+            .and_then(|file| SpillFile::write(&runs, self.frame_builder(), file, &self.budget));
         self.budget.check_heap();
 
         let mut contents = self.contents.write();
@@ -175,6 +186,8 @@ impl Spillable for Store {
         contents.spilling.retain(|run| !ids.contains(&run.id));
         match written {
             Ok(file) => {
+                self.budget.note_spill(file.file.is_direct());
+                contents.spilled_bytes += file.file.len();
                 if ids.iter().any(|run| contents.is_live[run.attempt as usize]) {
                     contents.files.push(Arc::new(file));
                 }
@@ -200,7 +213,7 @@ impl BlockStore for Store {
             self.budget.register(Arc::<Self>::downgrade(&self));
         }
         let (next, sizes) = (RunId { map, attempt, sequence: 0 }, vec![0; self.spec.buckets]);
-        Ok(Box::new(Writer { store: self, next, sizes }))
+        Ok(Box::new(Writer { store: self, next, sizes, ahead: SpillAhead::default() }))
     }
 
     fn bucket_sizes(&self, buckets: Range<usize>) -> Result<Vec<u64>> {
@@ -210,19 +223,22 @@ impl BlockStore for Store {
     }
 
     fn reader(self: Arc<Self>, buckets: Range<usize>) -> Result<Box<dyn BlockReader>> {
-        if !self.contents.read().files.is_empty() {
-            self.budget.check_heap();
-        }
         let contents = self.contents.read();
         contents.check_complete(&self.spec)?;
         let in_memory = (contents.resident.iter().chain(&contents.spilling))
             .filter(|run| contents.is_committed(&run.id))
             .filter_map(|run| run.cursor(&buckets).map(Cursor::Memory));
-        let reading = Reading::new(self.spec.shuffle, buckets.clone(), self.budget.task_share());
+        let reading = Reading::new(&self.spec, buckets.clone(), self.budget.task_share());
         let on_disk = (contents.files.iter())
             .filter_map(|file| FileCursor::new(file, &reading, |run| contents.is_committed(run)))
             .map(|cursor| Cursor::File(Box::new(cursor)));
-        Ok(Box::new(MergeReader::new(in_memory.chain(on_disk).collect(), buckets.end)))
+        let reader = MergeReader::new(in_memory.chain(on_disk).collect());
+        let has_spilled = contents.spilled_bytes > 0;
+        drop(contents);
+        if has_spilled {
+            self.budget.check_heap();
+        }
+        Ok(Box::new(reader))
     }
 }
 
@@ -230,6 +246,25 @@ struct Writer {
     store: Arc<Store>,
     next: RunId,
     sizes: Vec<u64>,
+    ahead: SpillAhead,
+}
+
+impl Writer {
+    /// Keeps some of the first `blocks`, and takes them off the list.
+    fn add_run(&mut self, blocks: &mut &[Block<'_>]) -> Result<()> {
+        let (store, budget) = (&self.store, &self.store.budget);
+        self.next.sequence += 1;
+        let run = Arc::new(store.room.make_run(self.next, blocks)?);
+        store.make_resident(&mut store.contents.write(), [run]);
+        let fills_a_file = store.spillable_bytes() >= budget.spill_bytes();
+        if store.spec.on_disk && (fills_a_file || budget.lacks(0)) {
+            return store.spill();
+        }
+        if fills_a_file && budget.lacks(budget.spill_bytes()) {
+            self.ahead.offer(store.clone(), budget);
+        }
+        Ok(())
+    }
 }
 
 impl BlockWriter for Writer {
@@ -238,8 +273,7 @@ impl BlockWriter for Writer {
             self.sizes[block.bucket] += block.bytes.len() as u64;
         }
         while !blocks.is_empty() {
-            self.next.sequence += 1;
-            self.store.add_run(self.next, &mut blocks)?;
+            self.add_run(&mut blocks)?;
         }
         Ok(())
     }
@@ -251,6 +285,7 @@ impl BlockWriter for Writer {
 
 impl Drop for Writer {
     fn drop(&mut self) {
+        self.store.room.pass_on_page(self.next.attempt);
         let mut contents = self.store.contents.write();
         contents.writers -= 1;
         if !contents.is_committed(&self.next) {
