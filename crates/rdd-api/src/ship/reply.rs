@@ -11,6 +11,7 @@ use crate::{Codec, Error, Origin, Result, StorageError, Task, TaskMetrics, TaskO
 
 #[derive(Serialize, Deserialize)]
 struct Reply {
+    #[serde(with = "serde_bytes")]
     value: Vec<u8>,
     updates: EncodedUpdates,
     visits: CacheVisits,

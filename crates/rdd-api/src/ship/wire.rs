@@ -16,6 +16,7 @@ use crate::{AnyPartitioner, Codec, Origin, StorageError};
 pub struct Envelope {
     pub build_id: u64,
     pub codec: Codec,
+    #[serde(with = "serde_bytes")]
     pub stage: Vec<u8>,
 }
 
@@ -34,6 +35,7 @@ pub struct StageWire {
 #[derive(Serialize, Deserialize)]
 pub struct RddWire {
     pub id: u64,
+    #[serde(with = "serde_bytes")]
     pub header: Vec<u8>,
     /// `None` for a checkpoint, which some worker must hold already.
     pub compute: Option<Packed<Box<dyn crate::compute::AnyCompute>>>,
@@ -50,6 +52,7 @@ pub struct CacheWire {
 #[serde(bound = "")]
 pub struct Packed<T> {
     rebuild: Code<Rebuild<T>>,
+    #[serde(with = "serde_bytes")]
     state: Vec<u8>,
 }
 
