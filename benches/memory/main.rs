@@ -85,8 +85,8 @@ struct Load {
     /// The encoded size of each case's input
     #[arg(long, default_value_t = 2.5)]
     gigabytes: f64,
-    /// Keeps no more spill files in the page cache than the budget, so that a small case too goes
-    /// to the disk
+    /// Cuts a shuffle's share of the page cache to the size of the budget, so that a small case too
+    /// goes to the disk
     #[arg(long)]
     cold: bool,
 }

@@ -144,7 +144,7 @@ fn simulate(seed: u64) -> (usize, usize) {
     let (mode, memory) =
         (rng.choice([Mode::Memory, Mode::Disk, Mode::Rayon]).unwrap(), TINY * rng.usize(1..3));
     let setup = Setup { mode, memory, threads: rng.usize(1..5), ..Setup::default() };
-    let page_cache = if seed.is_multiple_of(8) { TINY as u64 } else { u64::MAX };
+    let page_cache = if seed.is_multiple_of(8) { 0 } else { u64::MAX };
     let ctx = setup.start_wrapping(|backend| {
         Arc::new(FaultyBackend(backend.with_page_cache(page_cache), faults.clone()))
     });

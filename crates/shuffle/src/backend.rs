@@ -25,6 +25,13 @@ pub struct StoreSpec {
     pub on_disk: bool,
 }
 
+impl StoreSpec {
+    /// Whether the store is for rows that an operator sets aside, and reads back in the same task.
+    pub(crate) fn is_overflow(&self) -> bool {
+        self.shuffle.is_none() && !self.on_disk
+    }
+}
+
 /// Some encoded rows of one bucket.
 #[derive(Clone, Copy, Debug)]
 pub struct Block<'a> {

@@ -100,3 +100,29 @@ impl Fetch {
         Some(Window::fetched(self.place.start, self.reply.recv().ok()?))
     }
 }
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_part_of_a_file_is_fetched_and_a_missing_part_fails() {
+        let (mut rng, fetcher) = (fastrand::Rng::with_seed(1), Fetcher::default());
+        let mut bytes = vec![0; PAGE_BYTES / 2];
+        rng.fill(&mut bytes);
+        let file = tempfile::NamedTempFile::new().unwrap().into_temp_path();
+        std::fs::write(&file, &bytes).unwrap();
+        let len = bytes.len() as u64;
+        let places = (0..30)
+            .map(|_| rng.u64(..len))
+            .map(|start| start / 2..start + 1)
+            .chain([0..len, 4095..4097]);
+        for fetch in Vec::from_iter(places.map(|place| fetcher.fetch(&file, place))) {
+            let place = fetch.place.clone();
+            let expected = &bytes[place.start as usize..place.end as usize];
+            assert!(fetch.wait().unwrap().get(&place) == Some(expected), "{place:?}");
+        }
+        assert!(fetcher.fetch(&file, 5..len + 1).wait().is_none());
+        assert!(fetcher.fetch(&file.with_extension("gone"), 0..1).wait().is_none());
+    }
+}

@@ -95,3 +95,66 @@ impl FileWriter {
         self.cached.write_all(bytes)
     }
 }
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+    use crate::StoreSpec;
+    use crate::pages::PAGE_BYTES;
+
+    fn scratch(folder: &tempfile::TempDir, share: u64) -> Arc<Scratch> {
+        let scratch = Arc::new(Scratch::new(&[folder.path()]).unwrap());
+        scratch.page_cache.set_share(share);
+        scratch
+    }
+
+    /// Checks that the frames and the index are where the writer said.
+    fn write(mut writer: FileWriter, len: usize) -> ScratchFile {
+        let frames = Vec::from_iter((0..len).map(|at| (at % 251) as u8));
+        frames.chunks(70_000).for_each(|frame| writer.append(frame).unwrap());
+        let index_start = writer.end_frames().unwrap() as usize;
+        let file = writer.finish(b"index").unwrap();
+        let stored = std::fs::read(file.path()).unwrap();
+        assert!(stored[..len] == frames && &stored[index_start..] == b"index");
+        assert_eq!(file.len(), stored.len() as u64);
+        file
+    }
+
+    #[test]
+    fn files_go_past_the_page_cache_while_their_own_share_is_used_up() {
+        let folder = tempfile::tempdir().unwrap();
+        let scratch = scratch(&folder, 500_000);
+        let share = |shuffle, on_disk| {
+            scratch.page_cache.share_for(&StoreSpec { shuffle, maps: 1, buckets: 1, on_disk })
+        };
+        let file_in = |share: &Share, len| write(FileWriter::new(&scratch, share).unwrap(), len);
+        let shuffle = share(Some(0), false);
+        let [first, second, third] =
+            [300_000, 300_000, PAGE_BYTES + 7].map(|len| file_in(&shuffle, len));
+        assert_eq!([&first, &second, &third].map(ScratchFile::is_direct), [false, false, true]);
+        let (next_shuffle, cached, overflow) =
+            (share(Some(1), false), share(None, true), share(None, false));
+        let others = [next_shuffle, cached, overflow].map(|share| file_in(&share, 500_000));
+        assert!(!others.iter().any(ScratchFile::is_direct));
+        assert!([true, false].iter().all(|&on_disk| file_in(&share(None, on_disk), 1).is_direct()));
+        drop(first);
+        assert!(!file_in(&shuffle, 1).is_direct());
+    }
+
+    #[test]
+    fn a_file_that_was_fetched_twice_over_is_left_to_the_system() {
+        let folder = tempfile::tempdir().unwrap();
+        let file =
+            write(FileWriter::new(&scratch(&folder, 0), &Share::default()).unwrap(), 100_000);
+        let is_direct_after_a_read = || file.fetch(0..100_000).wait().is_some() && file.is_direct();
+        assert_eq!([(); 3].map(|()| is_direct_after_a_read()), [true, true, false]);
+    }
+
+    #[test]
+    fn a_direct_write_that_is_refused_goes_through_the_page_cache() {
+        let folder = tempfile::tempdir().unwrap();
+        let writer = FileWriter::new(&scratch(&folder, 0), &Share::default()).unwrap();
+        // No disk has blocks of this size.
+        write(FileWriter { buffer: Box::new(vec![0; 3 * ALIGNMENT + 1]), ..writer }, 30_000);
+    }
+}

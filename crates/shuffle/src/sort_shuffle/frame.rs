@@ -96,10 +96,13 @@ impl Frame {
     /// `stored` must have passed its checksum.
     pub fn load(&mut self, stored: &[u8]) -> Result<(), block::DecompressError> {
         let (body, trailer): (_, &Trailer) = stored.split_last_chunk().expect("a whole frame");
-        match u64::from_le_bytes(*trailer) {
+        let raw_len = u64::from_le_bytes(*trailer) as usize;
+        // A waiting cursor keeps its frame only if there is room, so it must take no more than it needs.
+        self.raw.reserve_exact(raw_len.max(body.len()).saturating_sub(self.raw.len()));
+        match raw_len {
             0 => body.clone_into(&mut self.raw),
-            raw_len => {
-                self.raw.resize(raw_len as usize, 0);
+            _ => {
+                self.raw.resize(raw_len, 0);
                 block::decompress_into(body, &mut self.raw)?;
             }
         }

@@ -1,12 +1,16 @@
 //! The default backend. `crates/shuffle/DESIGN.md` explains it.
 
+mod contents;
 mod direct;
 mod fetch;
 mod file_cursor;
+mod file_part;
 mod file_writer;
 mod frame;
 mod page_cache;
+mod read_ahead;
 mod reader;
+mod reading;
 mod room;
 mod run;
 mod scratch;

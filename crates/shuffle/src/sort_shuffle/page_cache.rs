@@ -29,10 +29,10 @@ impl PageCache {
     }
 
     pub fn share_for(&self, spec: &StoreSpec) -> Share {
-        match (spec.shuffle, spec.on_disk) {
-            (Some(_), _) => Share::default(),
-            (None, true) => self.cached_rows.clone(),
-            (None, false) => self.overflows.clone(),
+        match spec.shuffle {
+            Some(_) => Share::default(),
+            None if spec.is_overflow() => self.overflows.clone(),
+            None => self.cached_rows.clone(),
         }
     }
 

@@ -1,24 +1,26 @@
-//! Which runs and files make up a shuffle, and when runs become files.
+//! Takes in a store's runs, turns them into files when memory is short, and opens readers on both.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::RwLock;
 
-use super::file_cursor::{FileCursor, Reading};
+use super::contents::Contents;
+use super::file_cursor::FileCursor;
+use super::file_part::FilePart;
 use super::file_writer::FileWriter;
 use super::frame::FrameBuilder;
 use super::page_cache::Share;
 use super::reader::{Cursor, MergeReader};
+use super::reading::Reading;
 use super::room::Room;
 use super::run::{Run, RunId};
 use super::scratch::Scratch;
 use super::spill_file::SpillFile;
 use crate::spill_ahead::SpillAhead;
 use crate::{Block, BlockReader, BlockStore, BlockWriter, StoreSpec};
-use crate::{Error, MemoryBudget, Result, Spillable};
+use crate::{MemoryBudget, Result, Spillable};
 
 const LARGEST_PLAIN_OVERFLOW: usize = 256 << 20;
 
@@ -31,23 +33,6 @@ pub struct Store {
     contents: RwLock<Contents>,
     /// The bytes of `Contents::resident`, readable without the lock.
     resident_bytes: AtomicUsize,
-}
-
-#[derive(Default)]
-struct Contents {
-    /// The committed attempt of each map.
-    committed: Vec<Option<u32>>,
-    missing: usize,
-    writers: usize,
-    /// For each attempt, whether it is committed or may yet be.
-    is_live: Vec<bool>,
-    sizes: Vec<u64>,
-    resident: Vec<Arc<Run>>,
-    /// Runs that are being written to a file, and stay readable until it is finished.
-    spilling: Vec<Arc<Run>>,
-    files: Vec<Arc<SpillFile>>,
-    /// The size of all files so far.
-    spilled_bytes: u64,
 }
 
 impl Store {
@@ -95,9 +80,10 @@ impl Store {
 
     /// A small overflow is read back and removed before it reaches the disk, so lz4 would only cost time.
     fn frame_builder(&self) -> FrameBuilder {
-        let is_overflow = self.spec.shuffle.is_none() && !self.spec.on_disk;
         let spilled = self.contents.read().spilled_bytes;
-        if is_overflow && spilled < LARGEST_PLAIN_OVERFLOW.min(self.budget.total()) as u64 {
+        if self.spec.is_overflow()
+            && spilled < LARGEST_PLAIN_OVERFLOW.min(self.budget.total()) as u64
+        {
             FrameBuilder::plain()
         } else {
             FrameBuilder::default()
@@ -111,46 +97,6 @@ impl Store {
         }
         contents.drop_dead_files();
         self.room.close_pages();
-    }
-}
-
-impl Contents {
-    fn is_committed(&self, run: &RunId) -> bool {
-        self.committed[run.map] == Some(run.attempt)
-    }
-
-    /// Takes runs until they have `bytes`. A reader comes to a file once for each of its maps that
-    /// is not next to another. So it takes finished maps in order, then the running ones that have most.
-    fn take_runs_to_spill(&mut self, bytes: usize) -> Vec<Arc<Run>> {
-        let mut running = foldhash::HashMap::<u32, usize>::default();
-        for run in self.resident.iter().filter(|run| !self.is_committed(&run.id)) {
-            *running.entry(run.id.attempt).or_default() += run.footprint();
-        }
-        self.resident.sort_by_key(|run| (running.get(&run.id.attempt).map(Reverse), run.id));
-        let mut taken = 0;
-        let is_needed = |run: &&Arc<Run>| {
-            let is_needed = taken < bytes;
-            taken += run.footprint();
-            is_needed
-        };
-        let count = self.resident.iter().take_while(is_needed).count();
-        self.resident.drain(..count).collect()
-    }
-
-    fn is_all_on_disk(&self) -> bool {
-        (self.missing, self.writers, self.resident.len(), self.spilling.len()) == (0, 0, 0, 0)
-    }
-
-    fn drop_dead_files(&mut self) {
-        self.files.retain(|file| file.runs.iter().any(|run| self.is_live[run.attempt as usize]));
-    }
-
-    fn check_complete(&self, spec: &StoreSpec) -> Result<()> {
-        if self.missing == 0 {
-            return Ok(());
-        }
-        let maps = (0..spec.maps).filter(|&map| self.committed[map].is_none()).collect();
-        Err(Error::Lost { shuffle: spec.shuffle, maps, cause: "a map output is missing".into() })
     }
 }
 
@@ -230,8 +176,8 @@ impl BlockStore for Store {
             .filter_map(|run| run.cursor(&buckets).map(Cursor::Memory));
         let reading = Reading::new(&self.spec, buckets.clone(), self.budget.task_share());
         let on_disk = (contents.files.iter())
-            .filter_map(|file| FileCursor::new(file, &reading, |run| contents.is_committed(run)))
-            .map(|cursor| Cursor::File(Box::new(cursor)));
+            .filter_map(|file| FilePart::find(file, &reading, |run| contents.is_committed(run)))
+            .map(|part| Cursor::File(Box::new(FileCursor::new(part))));
         let reader = MergeReader::new(in_memory.chain(on_disk).collect());
         let has_spilled = contents.spilled_bytes > 0;
         drop(contents);
@@ -257,13 +203,13 @@ impl Writer {
         let run = Arc::new(store.room.make_run(self.next, blocks)?);
         store.make_resident(&mut store.contents.write(), [run]);
         let fills_a_file = store.spillable_bytes() >= budget.spill_bytes();
-        if store.spec.on_disk && (fills_a_file || budget.lacks(0)) {
-            return store.spill();
+        if fills_a_file
+            && (store.spec.on_disk || budget.lacks(budget.spill_bytes()))
+            && self.ahead.offer(store.clone(), budget)
+        {
+            return Ok(());
         }
-        if fills_a_file && budget.lacks(budget.spill_bytes()) {
-            self.ahead.offer(store.clone(), budget);
-        }
-        Ok(())
+        if store.spec.on_disk && (fills_a_file || budget.lacks(0)) { store.spill() } else { Ok(()) }
     }
 }
 
@@ -278,7 +224,8 @@ impl BlockWriter for Writer {
         Ok(())
     }
 
-    fn commit(self: Box<Self>) -> Result<()> {
+    fn commit(mut self: Box<Self>) -> Result<()> {
+        self.ahead.wait();
         self.store.commit(self.next, &self.sizes)
     }
 }

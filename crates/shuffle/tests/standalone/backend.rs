@@ -45,8 +45,8 @@ fn flip_a_bit(file: &Path, place_in: fn(usize) -> usize) {
 
 #[test]
 fn the_default_backend_conforms_in_memory_and_when_it_spills() {
-    for memory in [256 << 20, 1 << 20] {
-        check_backend(&Bench::new(memory).backend);
+    for (memory, page_cache) in [(256 << 20, u64::MAX), (1 << 20, u64::MAX), (1 << 20, 0)] {
+        check_backend(&Bench::with(memory, |backend| backend.with_page_cache(page_cache)).backend);
     }
 }
 
@@ -77,8 +77,7 @@ fn a_damaged_output_is_lost_and_can_be_written_again() {
         |file| flip_a_bit(file, |len| len - 20),
     ];
     for (damage, page_cache) in damages.iter().flat_map(|it| [(it, u64::MAX), (it, 0)]) {
-        let bench = Bench::new(4 << 20);
-        bench.backend.clone().with_page_cache(page_cache);
+        let bench = Bench::with(4 << 20, |backend| backend.with_page_cache(page_cache));
         let (store, bytes) = (store(&bench, 1, 1, true), noise(100_000));
         let is_lost = || matches!(read(&store, 0..1), Err(Error::Lost { shuffle: Some(7), maps, .. }) if maps == [0]);
         write(&store, 0, &bytes).unwrap();
@@ -131,8 +130,7 @@ fn a_spent_holder_is_not_asked_again() {
 
 #[test]
 fn a_failed_spill_names_the_folder_and_loses_nothing() {
-    let bench = Bench::new(1 << 20);
-    bench.backend.clone().with_spill_limit(1000);
+    let bench = Bench::with(1 << 20, |backend| backend.with_spill_limit(1000));
     let (kept, bytes) = (store(&bench, 1, 1, false), noise(300_000));
     write(&kept, 0, &bytes).unwrap();
     let error = write(&store(&bench, 1, 1, false), 0, &bytes).unwrap_err().to_string();
@@ -141,6 +139,23 @@ fn a_failed_spill_names_the_folder_and_loses_nothing() {
         "{error}"
     );
     assert_eq!((read(&kept, 0..1).unwrap(), bench.spill_files().len()), (vec![bytes], 0));
+}
+
+#[test]
+fn a_spill_that_fails_beside_its_task_is_reported_and_loses_nothing() {
+    for on_disk in [false, true] {
+        let bench = Bench::with(1 << 20, |it| it.with_page_cache(0).with_spill_limit(1 << 20));
+        let (store, bytes) = (store(&bench, 2, 1, on_disk), noise(50_000));
+        let write_blocks = |map, blocks| {
+            let mut writer = store.clone().writer(map)?;
+            (0..blocks).try_for_each(|_| writer.write(&[Block { bucket: 0, bytes: &bytes }]))?;
+            writer.commit()
+        };
+        write_blocks(0, 14).unwrap();
+        assert!(matches!(write_blocks(1, 100), Err(Error::SpillLimit { .. })));
+        write_blocks(1, 0).unwrap();
+        assert!(read(&store, 0..1).unwrap() == vec![bytes.clone(); 14]);
+    }
 }
 
 #[test]

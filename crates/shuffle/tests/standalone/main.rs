@@ -21,9 +21,13 @@ struct Bench {
 
 impl Bench {
     fn new(memory: usize) -> Self {
+        Self::with(memory, |backend| backend)
+    }
+
+    fn with(memory: usize, set_up: impl FnOnce(SortShuffle) -> SortShuffle) -> Self {
         let (folder, budget) =
             (tempfile::tempdir().unwrap(), MemoryBudget::new(memory, 1).unwrap());
-        let backend = SortShuffle::new(budget.clone(), &[folder.path()]).unwrap();
+        let backend = set_up(SortShuffle::new(budget.clone(), &[folder.path()]).unwrap());
         Self { workspace: Workspace::new(Arc::new(backend.clone()), budget), backend, folder }
     }
 

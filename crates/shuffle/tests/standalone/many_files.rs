@@ -1,5 +1,6 @@
 //! Stores with many times their budget on disk, from maps that ran at the same time.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use fastrand::Rng;
@@ -13,12 +14,18 @@ struct Shape {
     buckets: usize,
     writes: usize,
     longest_block: usize,
+    /// Noise is not compressed, and so makes files that are large enough to fetch from.
+    is_noise: bool,
 }
 
 impl Shape {
     fn block(&self, bucket: usize, map: usize, write: usize) -> Vec<u8> {
         let mut rng = Rng::with_seed(((bucket * MAPS + map) * self.writes + write) as u64);
-        rng.u64(..).to_le_bytes().repeat(rng.usize(1..=self.longest_block / 8))
+        let mut block = rng.u64(..).to_le_bytes().repeat(rng.usize(1..=self.longest_block / 8));
+        if self.is_noise {
+            rng.fill(&mut block);
+        }
+        block
     }
 
     /// The maps take turns, and with them an attempt that is never committed.
@@ -38,33 +45,50 @@ impl Shape {
         writers.into_iter().take(MAPS).for_each(|writer| writer.commit().unwrap());
         store
     }
+
+    fn check(&self, store: &Arc<dyn BlockStore>, buckets: Range<usize>) {
+        let mut reader = store.clone().reader(buckets.clone()).unwrap();
+        for bucket in buckets {
+            for at in 0..MAPS * self.writes {
+                let expected = self.block(bucket, at / self.writes, at % self.writes);
+                assert!(reader.advance().unwrap() && reader.block() == expected);
+            }
+        }
+        assert!(!reader.advance().unwrap());
+    }
 }
 
 #[test]
 fn blocks_come_back_in_order_and_a_reader_keeps_to_its_share() {
     for (shape, page_cache) in [
-        (Shape { buckets: 2, writes: 200, longest_block: 12_000 }, u64::MAX),
-        (Shape { buckets: 2, writes: 200, longest_block: 12_000 }, 0),
-        (Shape { buckets: 300, writes: 40, longest_block: 400 }, u64::MAX),
-        (Shape { buckets: 300, writes: 40, longest_block: 400 }, 100_000),
+        (Shape { buckets: 2, writes: 200, longest_block: 12_000, is_noise: false }, u64::MAX),
+        (Shape { buckets: 2, writes: 200, longest_block: 12_000, is_noise: true }, 0),
+        (Shape { buckets: 300, writes: 40, longest_block: 400, is_noise: false }, 100_000),
     ] {
-        let bench = Bench::new(1 << 20);
-        bench.backend.clone().with_page_cache(page_cache);
+        let bench = Bench::with(1 << 20, |backend| backend.with_page_cache(page_cache));
         let (store, budget) = (shape.write(&bench), bench.workspace.budget());
         assert!(bench.spill_files().len() > 80);
-        let ranges = [0..shape.buckets.min(20), 1..2, shape.buckets - 1..shape.buckets];
-        for buckets in ranges {
-            let heap = allocation_counter::measure(|| {
-                let mut reader = store.clone().reader(buckets.clone()).unwrap();
-                for bucket in buckets {
-                    for at in 0..MAPS * shape.writes {
-                        let expected = shape.block(bucket, at / shape.writes, at % shape.writes);
-                        assert!(reader.advance().unwrap() && reader.block() == expected);
-                    }
-                }
-                assert!(!reader.advance().unwrap());
-            });
-            assert!(heap.bytes_max < budget.task_share() as u64 / 2, "{heap:?}");
+        for buckets in [0..shape.buckets.min(20), 1..2, shape.buckets - 1..shape.buckets] {
+            let heap = allocation_counter::measure(|| shape.check(&store, buckets));
+            // Stored as it is, a frame is also as large in the window being read and in the next.
+            let quarters = if shape.is_noise { 3 } else { 2 };
+            assert!(heap.bytes_max < budget.task_share() as u64 / 4 * quarters, "{heap:?}");
+        }
+    }
+}
+
+#[test]
+fn blocks_that_are_fetched_from_the_disk_come_back_in_order() {
+    let mut rng = Rng::with_seed(1);
+    // With the last, a file's index has several sections.
+    for (memory, buckets, writes) in [(2, 5, 30), (4, 12, 8), (4, 1, 100), (16, 40, 10)] {
+        let shape = Shape { buckets, writes, longest_block: 14_000, is_noise: true };
+        let bench = Bench::with(memory << 20, |backend| backend.with_page_cache(0));
+        let store = shape.write(&bench);
+        assert!(bench.spill_files().len() > 3);
+        for _ in 0..3 {
+            let start = rng.usize(..buckets);
+            shape.check(&store, start..rng.usize(start + 1..=buckets));
         }
     }
 }

@@ -23,7 +23,8 @@ fn block(map: usize, write: usize, bucket: usize) -> Vec<u8> {
 #[test]
 fn blocks_from_many_threads_come_back_in_order_and_within_the_pool() {
     for (memory, spills) in [(64 << 20, true), (512 << 20, false)] {
-        let bench = Bench::new(memory);
+        // The first file goes through the page cache, and the others past it.
+        let bench = Bench::with(memory, |backend| backend.with_page_cache(1));
         let spec = StoreSpec { shuffle: Some(0), maps: MAPS, buckets: BUCKETS, on_disk: false };
         let store = bench.backend.create(spec);
         let write_map = |map| {
