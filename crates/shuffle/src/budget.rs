@@ -15,7 +15,9 @@ use crate::{Error, Result};
 const SMALLEST_TASK_SHARE: usize = 256 << 10;
 const MOST_SMALL_SHARES: usize = 4;
 const USUAL_LEAST_SHARE: usize = 8 << 20;
-/// Operators work on cache-sized pieces, so more than this would serve better as storage.
+/// Operators work on cache-sized pieces, so more than this serves better as storage. Shares grow past
+/// it only within a quarter of the budget, for tasks that have several operators.
+const AMPLE_TASK_SHARE: usize = 32 << 20;
 const LARGEST_TASK_SHARE: usize = 512 << 20;
 
 /// Larger files would save little, and lose more map outputs when one is damaged.
@@ -90,9 +92,10 @@ impl MemoryBudget {
         }
         let small_shares = MOST_SMALL_SHARES.min(bytes / 2 / SMALLEST_TASK_SHARE);
         let max_tasks = threads.clamp(1, small_shares.max(bytes / 2 / USUAL_LEAST_SHARE));
+        let ample_share = (bytes / 4 / max_tasks).clamp(AMPLE_TASK_SHARE, LARGEST_TASK_SHARE);
         Ok(Self(Arc::new(Pool {
             total: bytes,
-            task_share: (bytes / 2 / max_tasks).min(LARGEST_TASK_SHARE),
+            task_share: (bytes / 2 / max_tasks).min(ample_share),
             max_tasks,
             reserved: AtomicUsize::new(0),
             peak: AtomicUsize::new(0),

@@ -47,6 +47,12 @@ impl Contents {
         self.resident.drain(..count).collect()
     }
 
+    /// About the least that the files will come to, if the maps still to start are like the others.
+    pub fn likely_spilled_bytes(&self) -> u64 {
+        let (maps, started) = (self.committed.len(), self.is_live.len());
+        self.spilled_bytes / started.max(1) as u64 * maps as u64
+    }
+
     pub fn is_all_on_disk(&self) -> bool {
         (self.missing, self.writers, self.resident.len(), self.spilling.len()) == (0, 0, 0, 0)
     }
@@ -68,6 +74,13 @@ impl Contents {
 mod tests {
     use super::*;
     use crate::{Block, MemoryBudget};
+
+    #[test]
+    fn the_maps_that_have_started_tell_how_much_will_be_spilled() {
+        let (committed, is_live) = (vec![None; 16], vec![true; 2]);
+        let contents = Contents { committed, is_live, spilled_bytes: 100, ..Contents::default() };
+        assert_eq!(contents.likely_spilled_bytes(), 800);
+    }
 
     #[test]
     fn finished_maps_spill_first_and_then_the_running_one_that_has_most() {

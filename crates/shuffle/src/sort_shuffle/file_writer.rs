@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::ops::DerefMut;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use super::direct::{self, ALIGNMENT};
 use super::page_cache::Share;
@@ -23,20 +24,29 @@ pub struct FileWriter {
     direct: Option<File>,
     buffer: Box<dyn DerefMut<Target = [u8]>>,
     filled: usize,
+    time_writing: Duration,
 }
 
 impl FileWriter {
-    /// Starts a file, which goes past the page cache if `share` is used up and the system allows it.
-    pub fn new(scratch: &Arc<Scratch>, share: &Share) -> Result<Self> {
+    /// Starts a file, which goes past the page cache if that is better and the system allows it.
+    pub fn new(scratch: &Arc<Scratch>, share: &Share, likely_bytes: u64) -> Result<Self> {
         let (file, cached) = scratch.create_file()?;
         let open_direct =
             || Some((direct::open(file.path(), File::options().write(true)).ok()?, map_page()?));
         let (direct, buffer): (_, Box<dyn DerefMut<Target = [u8]>>) =
-            match (!scratch.page_cache.has_room_in(share)).then(open_direct).flatten() {
+            match (!scratch.page_cache.takes(share, likely_bytes)).then(open_direct).flatten() {
                 Some((direct, page)) => (Some(direct), Box::new(page)),
                 None => (None, Box::new(vec![0; CACHED_WRITE_BYTES])),
             };
-        Ok(Self { file, share: share.clone(), cached, direct, buffer, filled: 0 })
+        Ok(Self {
+            file,
+            share: share.clone(),
+            cached,
+            direct,
+            buffer,
+            filled: 0,
+            time_writing: Duration::ZERO,
+        })
     }
 
     pub fn len(&self) -> u64 {
@@ -69,17 +79,20 @@ impl FileWriter {
         let is_direct = self.direct.take().is_some();
         self.append(index)?;
         self.flush()?;
-        if !is_direct {
+        if is_direct {
+            self.file.note_direct_write(self.time_writing);
+        } else {
             self.file.charge_to(self.share);
         }
         Ok(self.file)
     }
 
     fn flush(&mut self) -> Result<()> {
-        let start = self.file.len();
+        let (start, started) = (self.file.len(), Instant::now());
         self.file.grow(self.filled as u64)?;
         self.write_at(start).map_err(|error| self.file.failed(error))?;
         self.filled = 0;
+        self.time_writing += started.elapsed();
         Ok(())
     }
 
@@ -127,7 +140,7 @@ mod tests {
         let share = |shuffle, on_disk| {
             scratch.page_cache.share_for(&StoreSpec { shuffle, maps: 1, buckets: 1, on_disk })
         };
-        let file_in = |share: &Share, len| write(FileWriter::new(&scratch, share).unwrap(), len);
+        let file_in = |share: &Share, len| write(FileWriter::new(&scratch, share, 0).unwrap(), len);
         let shuffle = share(Some(0), false);
         let [first, second, third] =
             [300_000, 300_000, PAGE_BYTES + 7].map(|len| file_in(&shuffle, len));
@@ -145,7 +158,7 @@ mod tests {
     fn a_file_that_was_fetched_twice_over_is_left_to_the_system() {
         let folder = tempfile::tempdir().unwrap();
         let file =
-            write(FileWriter::new(&scratch(&folder, 0), &Share::default()).unwrap(), 100_000);
+            write(FileWriter::new(&scratch(&folder, 0), &Share::default(), 0).unwrap(), 100_000);
         let is_direct_after_a_read = || file.fetch(0..100_000).wait().is_some() && file.is_direct();
         assert_eq!([(); 3].map(|()| is_direct_after_a_read()), [true, true, false]);
     }
@@ -153,7 +166,7 @@ mod tests {
     #[test]
     fn a_direct_write_that_is_refused_goes_through_the_page_cache() {
         let folder = tempfile::tempdir().unwrap();
-        let writer = FileWriter::new(&scratch(&folder, 0), &Share::default()).unwrap();
+        let writer = FileWriter::new(&scratch(&folder, 0), &Share::default(), 0).unwrap();
         // No disk has blocks of this size.
         write(FileWriter { buffer: Box::new(vec![0; 3 * ALIGNMENT + 1]), ..writer }, 30_000);
     }

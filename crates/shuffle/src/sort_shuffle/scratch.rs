@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
 use tempfile::TempDir;
 
@@ -166,6 +167,11 @@ impl ScratchFile {
     /// Notes that the finished file went through the page cache.
     pub fn charge_to(&mut self, share: Share) {
         self.share.insert(share).take(self.len);
+    }
+
+    /// Notes how long it took to write the finished file past the page cache.
+    pub fn note_direct_write(&self, time: Duration) {
+        self.scratch.page_cache.note_direct_write(self.len, time);
     }
 
     /// Whether the file is read past the page cache. One that was read twice over is likely to be

@@ -72,7 +72,11 @@ impl Store {
         if is_complete {
             self.room.close_pages();
         }
-        while self.spec.on_disk && is_complete && self.spillable_bytes() > 0 {
+        if self.spec.on_disk && is_complete { self.spill_all() } else { Ok(()) }
+    }
+
+    fn spill_all(&self) -> Result<()> {
+        while self.spillable_bytes() > 0 {
             self.spill()?;
         }
         Ok(())
@@ -123,7 +127,8 @@ impl Spillable for Store {
         if runs.is_empty() {
             return Ok(());
         }
-        let written = FileWriter::new(&self.scratch, &self.share)
+        let likely_bytes = self.contents.read().likely_spilled_bytes();
+        let written = FileWriter::new(&self.scratch, &self.share, likely_bytes)
             .and_then(|file| SpillFile::write(&runs, self.frame_builder(), file, &self.budget));
         self.budget.check_heap();
 
@@ -169,8 +174,11 @@ impl BlockStore for Store {
     }
 
     fn reader(self: Arc<Self>, buckets: Range<usize>) -> Result<Box<dyn BlockReader>> {
+        // A reader pins the runs that it has yet to come to, which a long one must not do.
+        if self.bucket_sizes(buckets.clone())?.iter().sum::<u64>() > self.budget.pool() as u64 {
+            self.spill_all()?;
+        }
         let contents = self.contents.read();
-        contents.check_complete(&self.spec)?;
         let in_memory = (contents.resident.iter().chain(&contents.spilling))
             .filter(|run| contents.is_committed(&run.id))
             .filter_map(|run| run.cursor(&buckets).map(Cursor::Memory));

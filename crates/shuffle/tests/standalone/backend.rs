@@ -104,6 +104,17 @@ fn a_store_that_was_all_on_disk_spills_again_after_a_rewrite() {
 }
 
 #[test]
+fn a_reader_of_more_than_the_pool_leaves_the_pool_to_others() {
+    let bench = Bench::new(1 << 20);
+    let (store, budget) = (store(&bench, 9, 1, false), bench.workspace.budget());
+    (0..9).for_each(|map| write(&store, map, &noise(100_000)).unwrap());
+    assert!(budget.reserved() > budget.pool() / 2);
+    let _reader = store.clone().reader(0..1).unwrap();
+    let _taken = budget.reserve(budget.pool() - 10_000).unwrap();
+    assert!(budget.reserved() <= budget.pool());
+}
+
+#[test]
 fn a_spent_holder_is_not_asked_again() {
     struct Spent(AtomicUsize);
 

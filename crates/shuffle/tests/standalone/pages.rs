@@ -63,3 +63,10 @@ fn fewer_tasks_run_when_their_shares_would_be_small() {
     let tasks = |mebibytes: usize| MemoryBudget::new(mebibytes << 20, 64).unwrap().max_tasks();
     assert_eq!([1, 2, 64, 256, 1024, 4096].map(tasks), [2, 4, 4, 16, 64, 64]);
 }
+
+#[test]
+fn ample_shares_leave_more_of_the_budget_to_the_pool() {
+    let share =
+        |mebibytes: usize| MemoryBudget::new(mebibytes << 20, 2).unwrap().task_share() >> 20;
+    assert_eq!([64, 128, 256, 1024, 8192].map(share), [16, 32, 32, 128, 512]);
+}
