@@ -28,6 +28,7 @@ use scratch::Scratch;
 
 /// The default backend. Blocks stay in memory while the budget lasts. Beyond it they go in bucket
 /// order, lz4-compressed and checksummed, into spill files that are read through memory maps.
+/// Files that would overflow the page cache go [past it](Self::with_page_cache).
 #[derive(Clone)]
 pub struct SortShuffle {
     budget: MemoryBudget,
@@ -50,7 +51,7 @@ impl SortShuffle {
         self
     }
 
-    /// Lets the first `bytes` of each shuffle's files go through the page cache. The rest go straight
+    /// Lets up to `bytes` of each shuffle's files go through the page cache. The rest go straight
     /// to the disk and back. Cached rows, all together, count as one shuffle, and so do overflows.
     ///
     /// The default is a quarter of the [usable memory](crate::usable_memory). More may pay on a slow

@@ -67,6 +67,8 @@ fn blocks_come_back_in_order_and_a_reader_keeps_to_its_share() {
     ] {
         let bench = Bench::with(1 << 20, |backend| backend.with_page_cache(page_cache));
         let (store, budget) = (shape.write(&bench), bench.workspace.budget());
+        // The first long reader spills what was left in memory, which is not what is measured.
+        drop(store.clone().reader(0..shape.buckets).unwrap());
         assert!(bench.spill_files().len() > 80);
         for buckets in [0..shape.buckets.min(20), 1..2, shape.buckets - 1..shape.buckets] {
             let heap = allocation_counter::measure(|| shape.check(&store, buckets));
