@@ -15,9 +15,10 @@ use crate::{Error, Result};
 const SMALLEST_TASK_SHARE: usize = 256 << 10;
 const MOST_SMALL_SHARES: usize = 4;
 const USUAL_LEAST_SHARE: usize = 8 << 20;
-/// Operators work on cache-sized pieces, so more than this serves better as storage. Shares grow past
-/// it only within a quarter of the budget, for tasks that have several operators.
+/// Shares grow past this only within a quarter of the budget. Larger ones put off an operator's second
+/// pass, but leave a smaller pool, and so make that pass spill sooner.
 const AMPLE_TASK_SHARE: usize = 32 << 20;
+/// Operators work on cache-sized pieces, so more than this would serve better as storage.
 const LARGEST_TASK_SHARE: usize = 512 << 20;
 
 /// Larger files would save little, and lose more map outputs when one is damaged.
