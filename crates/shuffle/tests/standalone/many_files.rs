@@ -62,7 +62,9 @@ impl Shape {
 fn blocks_come_back_in_order_and_a_reader_keeps_to_its_share() {
     for (shape, page_cache) in [
         (Shape { buckets: 2, writes: 200, longest_block: 12_000, is_noise: false }, u64::MAX),
+        (Shape { buckets: 2, writes: 200, longest_block: 12_000, is_noise: false }, 0),
         (Shape { buckets: 2, writes: 200, longest_block: 12_000, is_noise: true }, 0),
+        (Shape { buckets: 300, writes: 40, longest_block: 400, is_noise: false }, u64::MAX),
         (Shape { buckets: 300, writes: 40, longest_block: 400, is_noise: false }, 100_000),
     ] {
         let bench = Bench::with(1 << 20, |backend| backend.with_page_cache(page_cache));
