@@ -36,7 +36,7 @@ impl Contents {
         for run in self.resident.iter().filter(|run| !self.is_committed(&run.id)) {
             *running.entry(run.id.attempt).or_default() += run.footprint();
         }
-        self.resident.sort_by_key(|run| (running.get(&run.id.attempt).map(Reverse), run.id));
+        self.resident.sort_by_cached_key(|run| (running.get(&run.id.attempt).map(Reverse), run.id));
         let mut taken = 0;
         let is_needed = |run: &&Arc<Run>| {
             let is_needed = taken < bytes;

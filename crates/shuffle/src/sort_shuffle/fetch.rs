@@ -4,10 +4,10 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{LazyLock, mpsc};
+use std::sync::LazyLock;
 use std::thread;
 
-use crossbeam::channel::{Receiver, Sender, unbounded};
+use crossbeam::channel::{Receiver, Sender, bounded, unbounded};
 
 use super::direct::{self, ALIGNMENT};
 use super::window::Window;
@@ -24,13 +24,13 @@ struct Request {
     place: Range<u64>,
     /// Empty, but with room. It is allocated where it will be freed.
     bytes: Vec<u8>,
-    reply: mpsc::SyncSender<Vec<u8>>,
+    reply: Sender<Vec<u8>>,
 }
 
 /// A part of a file that is on its way.
 pub struct Fetch {
     pub place: Range<u64>,
-    reply: mpsc::Receiver<Vec<u8>>,
+    reply: Receiver<Vec<u8>>,
 }
 
 impl Default for Fetcher {
@@ -62,7 +62,7 @@ impl Fetcher {
     /// Starts to read `place`, past the page cache.
     pub fn fetch(&self, path: &Path, place: Range<u64>) -> Fetch {
         let bytes = Vec::with_capacity((place.end - place.start) as usize);
-        let (sender, reply) = mpsc::sync_channel(1);
+        let (sender, reply) = bounded(1);
         let _ = self.0.send(Request {
             path: path.to_owned(),
             place: place.clone(),
