@@ -24,9 +24,18 @@ impl StoredRows {
         Self::routed(rows, 1, round_robin(1, 0), workspace)
     }
 
-    /// Stores all rows in bucket 0, on disk.
-    pub fn on_disk<T: Data>(rows: Batches<T>, workspace: &Workspace) -> Result<Self, BoxError> {
-        Self(workspace.private_store(1, true)).write(rows, 1, round_robin(1, 0), workspace)
+    /// Stores all rows in bucket 0, on disk, and counts them.
+    pub fn on_disk<T: Data>(
+        rows: Batches<T>,
+        workspace: &Workspace,
+    ) -> Result<(Self, usize), BoxError> {
+        let mut count = 0;
+        let route = |rows: &[T], buckets: &mut Vec<usize>| {
+            count += rows.len();
+            buckets.resize(rows.len(), 0);
+            Ok(())
+        };
+        Ok((Self(workspace.private_store(1, true)).write(rows, 1, route, workspace)?, count))
     }
 
     /// Stores some rows and then some encoded blocks in bucket 0, on disk.

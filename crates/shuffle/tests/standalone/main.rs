@@ -1,6 +1,7 @@
 //! The shuffle crate with no RDD: its backend, its operators and its codecs.
 
 mod backend;
+mod cache;
 mod codecs;
 mod many_files;
 mod operators;

@@ -1,5 +1,7 @@
 //! Keeps one partition's rows for reuse, in segments that give way one by one under pressure.
 
+mod reader;
+
 use std::mem::needs_drop;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -7,11 +9,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use self::reader::{read_places, with_known_count};
 use crate::batches::Paced;
-use crate::blocks::{BlockEncoder, decode_blocks};
+use crate::blocks::{BlockEncoder, rows_in_block};
 use crate::spill_ahead::SpillAhead;
 use crate::stored::StoredRows;
-use crate::{BatchSource, Batches, BlockReader, BoxError, Cancellation, Data, Result};
+use crate::{Batches, BoxError, Cancellation, Data, Result};
 use crate::{Reservation, Spillable, Workspace};
 
 const SEGMENT_BYTES: usize = 4 << 20;
@@ -63,25 +66,30 @@ impl<T: Data> CachedRows<T> {
         workspace: &Workspace,
     ) -> Result<(Option<Self>, Batches<T>), BoxError> {
         let mut cached = Self { segments: Vec::new() };
-        match level {
+        let count = match level {
             StorageLevel::Memory => return Self::store_if_room(rows, workspace),
             StorageLevel::Disk => {
-                cached.push(Place::Disk(StoredRows::on_disk(rows, workspace)?), level, workspace);
+                let (stored, count) = StoredRows::on_disk(rows, workspace)?;
+                cached.push(Place::Disk(stored), level, workspace);
+                count
             }
             StorageLevel::MemoryAndDisk => {
                 let (mut rows, mut ahead) = (Paced::new(rows), SpillAhead::default());
+                let mut count = 0;
                 while let Some(mut resident) = Resident::gather(&mut rows, workspace)? {
                     let (budget, bytes) = (workspace.budget(), resident.bytes());
+                    count += resident.rows();
                     resident.reservation = Some(budget.reserve(bytes)?);
                     let segment = cached.push(Place::Memory(Arc::new(resident)), level, workspace);
                     if budget.lacks(2 * bytes) {
                         ahead.offer(segment.clone(), budget);
                     }
                 }
+                count
             }
-        }
+        };
         let rows = cached.read(workspace).expect("rows that spill are never dropped");
-        Ok((Some(cached), rows))
+        Ok((Some(cached), with_known_count(rows, count)))
     }
 
     fn store_if_room(
@@ -164,6 +172,11 @@ impl<T: Data> Resident<T> {
         Ok((!resident.plain.is_empty() || !resident.blocks.is_empty()).then_some(resident))
     }
 
+    fn rows(&self) -> usize {
+        self.plain.len()
+            + self.blocks.iter().map(|block| rows_in_block(block) as usize).sum::<usize>()
+    }
+
     fn bytes(&self) -> usize {
         size_of_val(&self.plain[..]) + self.blocks.iter().map(|block| block.len()).sum::<usize>()
     }
@@ -192,113 +205,5 @@ impl<T: Data> Spillable for Segment<T> {
 
     fn is_spent(&self) -> bool {
         self.place.try_lock().is_some_and(|place| !matches!(*place, Some(Place::Memory(_))))
-    }
-}
-
-fn read_places<T: Data>(
-    places: impl Iterator<Item = Place<T>> + 'static,
-    workspace: &Workspace,
-) -> Batches<T> {
-    let current = Current::Decoded(Batches::empty());
-    Batches::new(CacheReader { places, current, workspace: workspace.clone() })
-}
-
-struct CacheReader<T, P> {
-    places: P,
-    current: Current<T>,
-    workspace: Workspace,
-}
-
-enum Current<T> {
-    Plain(Arc<Resident<T>>, usize),
-    Decoded(Batches<T>),
-}
-
-/// Where a batch was found.
-enum Found<'a, T, R> {
-    InPlace(&'a [T]),
-    Decoded(R),
-}
-
-impl<T: Data, P: Iterator<Item = Place<T>>> CacheReader<T, P> {
-    /// Finds the next batch. `decode` takes it from a segment that is encoded, until that has ended.
-    fn next<R>(
-        &mut self,
-        max: usize,
-        mut decode: impl FnMut(&mut Batches<T>) -> Result<Option<R>, BoxError>,
-    ) -> Result<Option<Found<'_, T, R>>, BoxError> {
-        let taken = loop {
-            match &mut self.current {
-                Current::Plain(resident, at) if *at < resident.plain.len() => {
-                    let end = resident.plain.len().min(*at + max);
-                    break std::mem::replace(at, end)..end;
-                }
-                Current::Plain(..) => {}
-                Current::Decoded(rows) => {
-                    if let Some(decoded) = decode(rows)? {
-                        return Ok(Some(Found::Decoded(decoded)));
-                    }
-                }
-            }
-            self.current = match self.places.next() {
-                None => return Ok(None),
-                Some(Place::Disk(rows)) => Current::Decoded(rows.read(0..1, &self.workspace)?),
-                Some(Place::Memory(resident)) if resident.blocks.is_empty() => {
-                    Current::Plain(resident, 0)
-                }
-                Some(Place::Memory(resident)) => {
-                    let blocks = Box::new(ResidentBlocks { resident, shown: 0 });
-                    Current::Decoded(decode_blocks(blocks, &self.workspace))
-                }
-            };
-        };
-        let Current::Plain(resident, _) = &self.current else { unreachable!("it was just read") };
-        Ok(Some(Found::InPlace(&resident.plain[taken])))
-    }
-}
-
-impl<T: Data, P: Iterator<Item = Place<T>>> BatchSource<T> for CacheReader<T, P> {
-    fn fill(&mut self, out: &mut Vec<T>, max: usize) -> Result<bool, BoxError> {
-        let found = self.next(max, |rows| Ok(rows.fill(out, max)?.then_some(())))?;
-        if let Some(Found::InPlace(rows)) = found {
-            out.extend_from_slice(rows);
-        }
-        Ok(found.is_some())
-    }
-
-    fn lend<'a>(
-        &'a mut self,
-        buffer: &'a mut Vec<T>,
-        max: usize,
-    ) -> Result<Option<&'a [T]>, BoxError> {
-        buffer.clear();
-        let found = self.next(max, |rows| Ok(rows.fill(buffer, max)?.then_some(())))?;
-        Ok(found.map(|found| match found {
-            Found::InPlace(rows) => rows,
-            Found::Decoded(()) => &buffer[..],
-        }))
-    }
-
-    fn skip(&mut self, buffer: &mut Vec<T>, max: usize) -> Result<Option<usize>, BoxError> {
-        Ok(self.next(max, |rows| rows.skip(buffer, max))?.map(|found| match found {
-            Found::InPlace(rows) => rows.len(),
-            Found::Decoded(count) => count,
-        }))
-    }
-}
-
-struct ResidentBlocks<T> {
-    resident: Arc<Resident<T>>,
-    shown: usize,
-}
-
-impl<T> BlockReader for ResidentBlocks<T> {
-    fn advance(&mut self) -> Result<bool> {
-        self.shown += 1;
-        Ok(self.shown <= self.resident.blocks.len())
-    }
-
-    fn block(&self) -> &[u8] {
-        &self.resident.blocks[self.shown - 1]
     }
 }
