@@ -58,31 +58,39 @@ impl FrameBuilder {
     /// Shows `take` the open frame as it is to be stored, and starts the next.
     pub fn finish<R>(&mut self, take: impl FnOnce(&[u8]) -> R) -> R {
         let raw_len = self.len() as u64;
-        let trailer: Trailer = if self.compress() { raw_len } else { 0 }.to_le_bytes();
-        self.bytes.extend_from_slice(&trailer);
-        let taken = take(&self.bytes);
+        let taken = match self.compress() {
+            Some(len) => {
+                let end = len + size_of::<Trailer>();
+                self.packed[len..end].copy_from_slice(&raw_len.to_le_bytes());
+                take(&self.packed[..end])
+            }
+            None => {
+                self.bytes.extend_from_slice(&Trailer::default());
+                take(&self.bytes)
+            }
+        };
         self.bytes.clear();
         taken
     }
 
-    /// Compresses the open frame where that pays, and returns whether it did.
-    fn compress(&mut self) -> bool {
+    /// Compresses the open frame where that pays, and returns its size in `packed`.
+    fn compress(&mut self) -> Option<usize> {
         self.plain_frames += 1;
         let is_due = self.plain_frames.is_multiple_of(LONGEST_TRIAL_GAP)
             || self.plain_frames.is_power_of_two();
         if self.is_all_plain || !is_due {
-            return false;
+            return None;
         }
         let raw = &self.bytes;
-        self.packed.resize(block::get_maximum_output_size(raw.len()).max(self.packed.len()), 0);
+        let room = block::get_maximum_output_size(raw.len()) + size_of::<Trailer>();
+        self.packed.resize(room.max(self.packed.len()), 0);
         let len = block::compress_into_with_table(raw, &mut self.packed, &mut self.table)
             .expect("the output has room for the worst case");
         if len > raw.len() / 8 * 7 {
-            return false;
+            return None;
         }
         self.plain_frames = 0;
-        self.packed[..len].clone_into(&mut self.bytes);
-        true
+        Some(len)
     }
 }
 

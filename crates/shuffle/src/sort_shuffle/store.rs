@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use parking_lot::RwLock;
+use parking_lot::{RwLock, RwLockReadGuard};
 
 use super::contents::Contents;
 use super::file_cursor::FileCursor;
@@ -174,11 +174,12 @@ impl BlockStore for Store {
     }
 
     fn reader(self: Arc<Self>, buckets: Range<usize>) -> Result<Box<dyn BlockReader>> {
+        let mut contents = self.contents.read();
+        contents.check_complete(&self.spec)?;
         // A reader pins the runs that it has yet to come to, which a long one must not do.
-        if self.bucket_sizes(buckets.clone())?.iter().sum::<u64>() > self.budget.pool() as u64 {
-            self.spill_all()?;
+        if contents.sizes[buckets.clone()].iter().sum::<u64>() > self.budget.pool() as u64 {
+            RwLockReadGuard::unlocked(&mut contents, || self.spill_all())?;
         }
-        let contents = self.contents.read();
         let in_memory = (contents.resident.iter().chain(&contents.spilling))
             .filter(|run| contents.is_committed(&run.id))
             .filter_map(|run| run.cursor(&buckets).map(Cursor::Memory));
