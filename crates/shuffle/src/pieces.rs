@@ -101,14 +101,18 @@ pub(crate) struct Piece<R> {
     /// Whether all rows are known to have one key, so that no split could help.
     pub has_one_key: bool,
     pub is_from_split: bool,
-    /// The encoded size, or 0 if it is not known.
-    pub bytes: u64,
+    /// Whether it is about as large as one that had to be split. Pieces are much alike, so it need
+    /// not be tried.
+    pub is_too_large: bool,
 }
 
 /// The pieces that an operator has yet to work on. Those of a split come before all others.
 pub(crate) struct Worklist<R> {
     stack: Vec<Level<R>>,
     piece_bytes: u64,
+    /// The encoded size of the last piece, if that is known and the piece was worth trying.
+    tried_bytes: Option<u64>,
+    too_large_bytes: u64,
 }
 
 struct Level<R> {
@@ -121,10 +125,15 @@ impl<R> Worklist<R> {
     pub fn new(pieces: Pieces<R>, workspace: &Workspace) -> Self {
         let piece_bytes = PIECE_BYTES.min(workspace.memory() / 16) as u64;
         let unread = merge_small(&pieces.sizes, piece_bytes);
-        Self { stack: vec![Level { pieces, unread, is_split: false }], piece_bytes }
+        let stack = vec![Level { pieces, unread, is_split: false }];
+        Self { stack, piece_bytes, tried_bytes: None, too_large_bytes: u64::MAX }
     }
 
+    /// Puts `pieces` in the place of the last piece.
     pub fn push_split(&mut self, pieces: Pieces<R>) {
+        if let Some(bytes) = self.tried_bytes {
+            self.too_large_bytes = bytes - bytes / 8;
+        }
         // However small the rows are when encoded, the split must not be merged back into one.
         let total: u64 = pieces.sizes.iter().sum();
         let mut unread = merge_small(&pieces.sizes, self.piece_bytes.min(total / 2));
@@ -137,12 +146,14 @@ impl<R> Worklist<R> {
             let piece = level.unread.pop_front().map(|buckets| {
                 let has_one_key =
                     buckets.len() == 1 && level.pieces.one_key.contains(&buckets.start);
-                let bytes = level.pieces.sizes[buckets.clone()].iter().sum();
+                let bytes: u64 = level.pieces.sizes[buckets.clone()].iter().sum();
+                let is_too_large = bytes >= self.too_large_bytes && !has_one_key;
+                self.tried_bytes = (bytes > 0 && !is_too_large).then_some(bytes);
                 (level.pieces.open)(buckets).map(|rows| Piece {
                     rows,
                     has_one_key,
                     is_from_split: level.is_split,
-                    bytes,
+                    is_too_large,
                 })
             });
             if level.unread.is_empty() {
@@ -171,4 +182,34 @@ fn merge_small(sizes: &[u64], limit: u64) -> VecDeque<Range<usize>> {
         }
     }
     ranges
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::{MemoryBudget, SortShuffle};
+
+    fn pieces(mebibytes: &[u64]) -> Pieces<()> {
+        let sizes = mebibytes.iter().map(|size| size << 20).collect();
+        Pieces { sizes, one_key: Vec::new(), open: Box::new(|_| Ok(())) }
+    }
+
+    #[test]
+    fn a_piece_like_one_that_was_tried_and_split_is_too_large_unless_it_has_one_key() {
+        let (folder, budget) =
+            (tempfile::tempdir().unwrap(), MemoryBudget::new(1 << 20, 1).unwrap());
+        let backend = SortShuffle::new(budget.clone(), &[folder.path()]).unwrap();
+        let input = pieces(&[90, 80, 72, 69, 200, 200]).with_one_key_in([4]);
+        let mut work = Worklist::new(input, &Workspace::new(Arc::new(backend), budget));
+        let verdicts = [false, true, true, false, false, false].map(|is_split| {
+            let piece = work.next().unwrap().unwrap();
+            if is_split {
+                work.push_split(pieces(&[]));
+            }
+            piece.is_too_large
+        });
+        assert_eq!(verdicts, [false, false, true, false, false, true]);
+    }
 }

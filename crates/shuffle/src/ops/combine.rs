@@ -45,18 +45,13 @@ pub fn combine<K: Key, C: Data>(
     let (mut table, mut rounds) = (CombineTable::new(), 0);
     // Draining the table copies its entries, so it gets half.
     let limit = (piece_memory(&workspace) / 2).min(LARGEST_TABLE);
-    // Pieces are much alike, so one about as large as the last that had to be split is not tried.
-    let mut too_large = u64::MAX;
     Batches::concat(move || {
-        let Some(Piece { rows, has_one_key, bytes, .. }) = work.next()? else { return Ok(None) };
+        let Some(Piece { rows, is_too_large, .. }) = work.next()? else { return Ok(None) };
         let mut feed = Feed::new(rows);
-        if bytes < too_large || has_one_key {
-            while table.len() <= 1 || !table.exceeds(limit) {
-                if table.absorb(&mut feed, |first| first, &merge, None)?.is_none() {
-                    return Ok(Some(Batches::from_rows(table.drain())));
-                }
+        while !is_too_large && (table.len() <= 1 || !table.exceeds(limit)) {
+            if table.absorb(&mut feed, |first| first, &merge, None)?.is_none() {
+                return Ok(Some(Batches::from_rows(table.drain())));
             }
-            too_large = if bytes == 0 { too_large } else { bytes - bytes / 8 };
         }
         // The small pieces that follow would be slow to drain from a large table.
         let rows = feed.put_back(std::mem::replace(&mut table, CombineTable::new()).drain());

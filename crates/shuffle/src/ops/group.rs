@@ -91,13 +91,13 @@ pub fn group<K: Key, V: Data, U: 'static>(
         loaded = None;
         let Some(piece) = work.next()? else { return Ok(false) };
         let mut input = Paced::new(piece.rows);
-        if input.fill_up_to(&mut rows, limit)? {
+        if !piece.is_too_large && input.fill_up_to(&mut rows, limit)? {
             loaded = Some(grouper.group(&mut rows));
             return Ok(true);
         }
-        let key = rows[0].0.clone();
+        let only_key = piece.has_one_key.then(|| rows[0].0.clone());
         let all = input.put_back(std::mem::take(&mut rows));
-        if piece.has_one_key {
+        if let Some(key) = only_key {
             out.push(finish(key, Group::Streamed(all.map(|(_, value)| value)))?);
         } else {
             work.push_split(Splitter::new(&mut rounds).split(all, &workspace)?);

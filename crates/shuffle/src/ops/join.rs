@@ -55,7 +55,7 @@ pub fn join<K: Key, V: Data, W: Data, U: 'static>(
         let Some(piece) = work.next()? else { return Ok(None) };
         let (mut left, mut right) = (Side::new(piece.rows.0), Side::new(piece.rows.1));
         // Reading both evenly finds the smaller, at the cost of holding as much of the larger.
-        while left.bytes.min(right.bytes) <= limit {
+        while !piece.is_too_large && left.bytes.min(right.bytes) <= limit {
             if left.bytes < right.bytes {
                 if !left.read_more()? {
                     let emit = move |key, right, left| emit(key, left, right);
