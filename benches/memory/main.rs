@@ -24,7 +24,7 @@ const LIMIT_MIB: u64 = 320;
 const SMALL_RUNS: usize = 3;
 
 /// The first six stand for their kinds, and meet every condition. The others meet the first two.
-const OPERATORS: [&str; 18] = [
+const OPERATORS: [&str; 19] = [
     "sort_by_key",
     "reduce_by_key",
     "map_groups",
@@ -43,6 +43,7 @@ const OPERATORS: [&str; 18] = [
     "semi_join",
     "subtract_by_key",
     "cartesian",
+    "chain",
 ];
 const KINDS: usize = 6;
 const CONDITIONS: [&str; 7] = [
@@ -54,14 +55,15 @@ const CONDITIONS: [&str; 7] = [
     "5000-partitions",
     "64-threads",
 ];
-/// Where a skewed key or a narrow input takes a path of its own.
-const EXTRA_CASES: [(&str, &str); 6] = [
+/// Where a skewed key or a narrow input takes a path of its own, or full shares add up.
+const EXTRA_CASES: [(&str, &str); 7] = [
     ("group_by_key", "skewed"),
     ("cogroup", "skewed"),
     ("map_groups_sorted_by", "skewed"),
     ("subtract_by_key", "skewed"),
     ("distinct", "co-partitioned"),
     ("repartition_and_sort_within_partitions", "1-partition"),
+    ("chain", "64-threads"),
 ];
 
 #[derive(Parser)]
@@ -142,6 +144,12 @@ fn run<V: Value>(
         "semi_join" => (half.semi_join(&other_half).count()?, rows / 2),
         "subtract_by_key" => (half.subtract_by_key(&other_half).count()?, 0),
         "cartesian" => (ctx.range_in(1, 0..2).cartesian(&all).count()?, 2 * rows),
+        // Its second stage has three operators, an early combine and a shuffle writer.
+        "chain" => {
+            let joined = half.sort_by_key().reduce_by_key(V::max).join(&other_half);
+            let rekeyed = joined.map(|(key, (value, _))| (!key, value));
+            (rekeyed.reduce_by_key(V::max).count()?, rows / 2)
+        }
         other => unreachable!("{other} is not in the list"),
     };
     assert!(

@@ -27,7 +27,12 @@ impl Layout {
 
     /// Several buckets for each partition, for a reader that combines, groups, joins or sorts.
     pub fn fine(partitions: usize) -> Self {
-        Self { partitions, buckets_each: FINE_BUCKETS.div_ceil(partitions.max(1)) }
+        Self::fine_with(partitions, 0)
+    }
+
+    /// [`fine`](Self::fine), with at least `buckets` in all.
+    pub(crate) fn fine_with(partitions: usize, buckets: usize) -> Self {
+        Self { partitions, buckets_each: buckets.max(FINE_BUCKETS).div_ceil(partitions.max(1)) }
     }
 
     /// The number of partitions.

@@ -3,8 +3,10 @@
 use rdd_shuffle::route::SortBounds;
 use rdd_shuffle::{ByKey, Layout, sort};
 
+use super::sort_sample::KeySample;
 use crate::nodes::{Concat, Inputs, KeyedInput, Pattern};
 use crate::rdd::Role;
+use crate::run::operator_workspace;
 use crate::shuffle_dependency::ShuffleTraits;
 use crate::{
     AnyPartitioner, Data, Direction, IntoPartitioner, Key, Operator, Origin, RangePartitioner, Rdd,
@@ -93,11 +95,12 @@ impl<K: 'static, V: 'static> Rdd<(K, V)> {
         V: Data,
     {
         self.context().deferring(|| {
-            let sample = self.sample_keys(partitions)?;
+            let KeySample { keys: sample, row_bytes } = self.sample_keys(partitions)?;
+            let workspace = operator_workspace(self.context().workspace(), 1);
             let (one_key, bounds, ranges) = Origin::here("sort_by_key").on_driver(|| {
                 let keys = sample.iter().map(|(key, _)| key.clone()).collect();
                 let ranges = RangePartitioner::from_sample(sample, partitions, direction);
-                let bounds = SortBounds::new(&ranges, keys);
+                let bounds = SortBounds::for_rows::<V>(&ranges, keys, row_bytes, &workspace);
                 (bounds.one_key_buckets(), bounds, ranges)
             })?;
             let partitioner = AnyPartitioner::new(ranges);

@@ -7,15 +7,21 @@ use crate::{Batches, BoxError, Data, Error, Rdd, Result};
 
 /// Keys for each range, as in Spark: 20, with three times the share from each input partition.
 const KEYS_PER_RANGE: usize = 60;
-/// The shuffle cuts partitions into about this many buckets, which need a sample too.
+/// The shuffle cuts partitions into at least this many buckets, which need a sample too.
 const FEWEST_RANGES: usize = 256;
 const LARGEST_SAMPLE: usize = 3_000_000;
 /// However small the budget, a partition may give this many bytes of keys.
 const FEWEST_BYTES: usize = 1 << 10;
 
-impl<K: Data, V: Data> Rdd<(K, V)> {
+pub(super) struct KeySample<K> {
     /// Some keys from every partition, each with the number of rows that it stands for.
-    pub(super) fn sample_keys(&self, ranges: usize) -> Result<Vec<(K, f64)>> {
+    pub keys: Vec<(K, f64)>,
+    /// The estimated memory that all rows would take.
+    pub row_bytes: u64,
+}
+
+impl<K: Data, V: Data> Rdd<(K, V)> {
+    pub(super) fn sample_keys(&self, ranges: usize) -> Result<KeySample<K>> {
         self.check()?;
         if ranges == 0 && self.num_partitions() > 0 {
             return Err(Error::zero_partitions());
@@ -27,22 +33,23 @@ impl<K: Data, V: Data> Rdd<(K, V)> {
             .run((keys.div_ceil(partitions), bytes), |&(keys, bytes), rows, task| {
                 sample(rows, keys, bytes, task.partition())
             })?;
-        let weighted = |(rows, keys): (u64, Vec<K>)| {
+        let row_bytes = samples.iter().map(|(_, bytes, _)| bytes).sum();
+        let weighted = |(rows, _, keys): (u64, u64, Vec<K>)| {
             let weight = rows as f64 / keys.len() as f64;
             keys.into_iter().map(move |key| (key, weight))
         };
-        Ok(samples.into_iter().flat_map(weighted).collect())
+        Ok(KeySample { keys: samples.into_iter().flat_map(weighted).collect(), row_bytes })
     }
 }
 
-/// Counts the rows, and takes a uniform sample of at most `size` keys. Large keys make it smaller,
-/// to stay near `bytes`. This is reservoir sampling that draws the gaps between picks (Li, 1994).
+/// Counts and weighs the rows, and takes a uniform sample of at most `size` keys. Large keys make it
+/// smaller, to stay near `bytes`. This is reservoir sampling that draws the gaps between picks (Li, 1994).
 fn sample<K: Data, V: Data>(
     rows: Batches<(K, V)>,
     mut size: usize,
     bytes: usize,
     partition: usize,
-) -> Result<(u64, Vec<K>), BoxError> {
+) -> Result<(u64, u64, Vec<K>), BoxError> {
     let (mut rows, mut buffer) = (Paced::new(rows), Vec::new());
     let mut rng = random(0, partition);
     let (mut keys, mut held) = (Vec::new(), 0);
@@ -67,5 +74,17 @@ fn sample<K: Data, V: Data>(
         }
         seen += batch.len() as u64;
     }
-    Ok((seen, keys))
+    Ok((seen, rows.pulled_bytes(), keys))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sample_counts_and_weighs_every_row() {
+        let rows = Vec::from_iter((0..5000).map(|n| (n, "x".repeat(n % 100))));
+        let (count, bytes, keys) = sample(Batches::from_rows(rows.clone()), 7, 1000, 0).unwrap();
+        assert_eq!((count, bytes, keys.len()), (5000, weigh(&rows) as u64, 7));
+    }
 }

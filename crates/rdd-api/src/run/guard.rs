@@ -6,17 +6,15 @@ use std::cell::Cell;
 
 use super::metrics::Supply;
 use super::with_stack;
+use crate::rdd::Role;
 use crate::storage::typed;
 use crate::{AnyRdd, BatchSource, Batches, BoxError, Compute, Error, Rdd, Result, TaskContext};
 
 impl<T: 'static> Rdd<T> {
     /// The rows of one partition, from the cache or computed. For use in [`Compute::compute`].
     pub fn open(&self, partition: usize, task: &TaskContext) -> Result<Batches<T>> {
-        let site = Site {
-            rdd: AnyRdd::clone(self),
-            partition,
-            task: task.for_holder(self.0.header.holders),
-        };
+        let holder = (self.0.header.role != Role::Streams).then_some(self.0.header.holders);
+        let site = Site { rdd: AnyRdd::clone(self), partition, task: task.for_holder(holder) };
         let supply = Cell::new(Supply::Cache);
         let compute = || {
             supply.set(if self.0.header.is_source { Supply::Source } else { Supply::Parents });

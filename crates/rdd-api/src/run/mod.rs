@@ -17,6 +17,7 @@ pub use stage::Stage;
 pub(crate) use task::TaskSpec;
 pub use task::{Task, TaskOutput, TaskValue};
 pub use task_context::TaskContext;
+pub(crate) use task_context::operator_workspace;
 pub(crate) use work::{Sink, SinkBody, Work};
 
 /// Runs `f` with stack to spare. Opening, pulling and dropping a lineage recurse through it.

@@ -9,8 +9,9 @@ use crate::{BoxError, Cancellation, Context, Error, Origin, Result, TaskMetrics,
 #[derive(Clone)]
 pub struct TaskContext {
     shared: Rc<Shared>,
-    /// The operator's place among those in the stage that hold rows, from 1.
-    holder: usize,
+    /// The operator's place among those in the stage that hold rows, from 1. Actions, sinks and
+    /// custom RDDs have none.
+    holder: Option<usize>,
 }
 
 struct Shared {
@@ -21,6 +22,12 @@ struct Shared {
     /// the unwinding.
     aborted: RefCell<Option<BoxError>>,
     metrics: RefCell<TaskMetrics>,
+}
+
+/// The part of a task's workspace for the stage's `holder`th operator. Most stages have only one, so
+/// the first gets half. The others get a sixth, an eighth, a tenth and so on.
+pub(crate) fn operator_workspace(task: &Workspace, holder: usize) -> Workspace {
+    task.part(if holder == 1 { 2 } else { 2 * (holder + 1) })
 }
 
 impl TaskContext {
@@ -34,7 +41,7 @@ impl TaskContext {
                 aborted: RefCell::default(),
                 metrics: RefCell::default(),
             }),
-            holder: 1,
+            holder: None,
         }
     }
 
@@ -48,10 +55,13 @@ impl TaskContext {
     /// The amount depends only on the operator's own lineage. So an RDD has one row order,
     /// whichever stage computes it.
     pub fn workspace(&self) -> Workspace {
-        self.shared.workspace.part(2 * (self.holder + 1))
+        match self.holder {
+            Some(holder) => operator_workspace(&self.shared.workspace, holder),
+            None => self.output_workspace(),
+        }
     }
 
-    /// The workspace of what ends a stream: a shuffle writer or the cache.
+    /// The workspace of what ends a stream: a shuffle writer, the cache, a sink or an action.
     pub(crate) fn output_workspace(&self) -> Workspace {
         self.shared.workspace.part(4)
     }
@@ -64,8 +74,8 @@ impl TaskContext {
         &self.shared.metrics
     }
 
-    pub(crate) fn for_holder(&self, holder: usize) -> Self {
-        Self { shared: self.shared.clone(), holder: holder.max(1) }
+    pub(crate) fn for_holder(&self, holder: Option<usize>) -> Self {
+        Self { shared: self.shared.clone(), holder }
     }
 
     /// Fails the task from inside an iterator. It returns only where panics cannot unwind.
@@ -111,5 +121,25 @@ impl TaskContext {
             Ok(result) => result.map_err(|error| Error::of(origin, Some(partition), error)),
             Err(payload) => Err(Error::panic(origin, Some(partition), &*payload)),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use rdd_shuffle::{MemoryBudget, SortShuffle};
+
+    use super::*;
+
+    #[test]
+    fn the_first_operator_has_half_of_a_share_and_four_fit_in_it() {
+        let (folder, budget) =
+            (tempfile::tempdir().unwrap(), MemoryBudget::new(48 << 20, 1).unwrap());
+        let backend = SortShuffle::new(budget.clone(), &[folder.path()]).unwrap();
+        let task = Workspace::new(Arc::new(backend), budget);
+        let parts = [1, 2, 3, 4].map(|holder| operator_workspace(&task, holder).memory());
+        assert_eq!(parts[0], task.memory() / 2);
+        assert!(parts.iter().sum::<usize>() < task.memory());
     }
 }

@@ -10,8 +10,13 @@ const BATCH_BYTES: usize = 128 << 10;
 /// Pulls a stream in batches that shrink where rows are large, and weighs what it pulls.
 pub struct Paced<T> {
     input: Batches<T>,
-    max: usize,
+    pace: Pace,
     gauge: Gauge,
+}
+
+struct Pace {
+    max: usize,
+    pulled_bytes: u64,
 }
 
 impl<T: Data> Paced<T> {
@@ -19,14 +24,14 @@ impl<T: Data> Paced<T> {
     pub fn new(input: Batches<T>) -> Self {
         // Rows that own memory may be of any size, so the first batch is small.
         let max = if needs_drop::<T>() { 16 } else { rows_per_batch(size_of::<T>()) };
-        Self { input, max, gauge: Gauge::default() }
+        Self { input, pace: Pace { max, pulled_bytes: 0 }, gauge: Gauge::default() }
     }
 
     /// Appends a batch, and returns its estimated size in memory.
     pub fn fill(&mut self, out: &mut Vec<T>) -> Result<Option<usize>, BoxError> {
         let before = out.len();
-        let more = self.input.fill(out, self.max)?;
-        Ok(more.then(|| Self::pace(&mut self.max, &out[before..])))
+        let more = self.input.fill(out, self.pace.max)?;
+        Ok(more.then(|| self.pace.follow(&out[before..])))
     }
 
     /// Appends batches until they outweigh `limit`. Returns whether the stream ended first.
@@ -43,8 +48,8 @@ impl<T: Data> Paced<T> {
 
     /// See [`Batches::lend`].
     pub fn lend<'a>(&'a mut self, buffer: &'a mut Vec<T>) -> Result<Option<&'a [T]>, BoxError> {
-        let rows = self.input.lend(buffer, self.max)?;
-        Self::pace(&mut self.max, rows.unwrap_or_default());
+        let rows = self.input.lend(buffer, self.pace.max)?;
+        self.pace.follow(rows.unwrap_or_default());
         Ok(rows)
     }
 
@@ -53,11 +58,20 @@ impl<T: Data> Paced<T> {
         Batches::from_rows(taken).chain(self.input)
     }
 
-    fn pace(max: &mut usize, batch: &[T]) -> usize {
+    /// The estimated size in memory of all rows that were pulled.
+    pub fn pulled_bytes(&self) -> u64 {
+        self.pace.pulled_bytes
+    }
+}
+
+impl Pace {
+    /// Returns the estimated size of `batch`, and fits the next batch to rows like these.
+    fn follow<T: Data>(&mut self, batch: &[T]) -> usize {
         let bytes = weigh(batch);
         if needs_drop::<T>() && !batch.is_empty() {
-            *max = rows_per_batch(bytes / batch.len()).min(*max * 4);
+            self.max = rows_per_batch(bytes / batch.len()).min(self.max * 4);
         }
+        self.pulled_bytes += bytes as u64;
         bytes
     }
 }

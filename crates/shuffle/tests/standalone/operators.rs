@@ -192,7 +192,8 @@ fn check_sort<K: Data + Ord + Debug>(key: fn(u64) -> K) {
             5,
             direction,
         );
-        let bounds = SortBounds::new(&ranges, sample);
+        let bytes = workspace.memory() as u64 * rng.u64(..300);
+        let bounds = SortBounds::for_rows::<u64>(&ranges, sample, bytes, &workspace);
         let shuffle = Shuffle::new(0, 1, bounds.layout(), &workspace);
         shuffle
             .write(0, Batches::from_rows(rows), bounds.route(), &workspace)

@@ -7,8 +7,13 @@ use rdd_partitioner::{Direction, RangePartitioner};
 use serde::{Deserialize, Serialize};
 
 use super::prefix::Prefixer;
-use crate::{Layout, Result};
+use super::run_limit;
+use crate::{Layout, Result, Workspace};
 
+/// With more buckets, a writer's buffers leave the cache and a reader's visits to files get short.
+const MOST_BUCKETS: u64 = 1024;
+/// Larger buckets are slower to sort, by more than the writer loses.
+const QUICK_BUCKET_BYTES: u64 = 4 << 20;
 const SLOTS_PER_WORD: usize = 8;
 
 /// Divides each partition of a [`RangePartitioner`] into further ranges, small enough to be sorted
@@ -24,9 +29,25 @@ pub struct SortBounds<K> {
 
 impl<K: Ord + Clone + 'static> SortBounds<K> {
     /// Buckets for `partitioner`, of about equal size if the keys are spread like `sample`.
-    pub fn new(partitioner: &RangePartitioner<K>, mut sample: Vec<K>) -> Self {
+    pub fn new(partitioner: &RangePartitioner<K>, sample: Vec<K>) -> Self {
+        Self::with_buckets(partitioner, sample, 0)
+    }
+
+    /// [`new`](Self::new), for rows that [`weigh`](crate::weigh) `bytes` in all. It makes more
+    /// buckets where that spares a sort in `workspace` a second pass.
+    pub fn for_rows<V>(
+        partitioner: &RangePartitioner<K>,
+        sample: Vec<K>,
+        bytes: u64,
+        workspace: &Workspace,
+    ) -> Self {
+        let buckets = buckets_for(bytes, run_limit::<(K, V)>(workspace) as u64);
+        Self::with_buckets(partitioner, sample, buckets)
+    }
+
+    fn with_buckets(partitioner: &RangePartitioner<K>, mut sample: Vec<K>, buckets: usize) -> Self {
         sample.sort();
-        let layout = Layout::fine(partitioner.bounds().len() + 1);
+        let layout = Layout::fine_with(partitioner.bounds().len() + 1, buckets);
         let each = layout.buckets_each();
         let (mut bounds, mut rest) = (Vec::new(), &sample[..]);
         for upper in partitioner.bounds().iter().map(Some).chain([None]) {
@@ -112,6 +133,15 @@ impl<K: Ord + Clone + 'static> SortBounds<K> {
     }
 }
 
+/// The buckets in which `bytes` of rows can be sorted `limit` at a time, or 0 if they are too many.
+/// A sample cuts them unevenly, so they are meant to be half full.
+fn buckets_for(bytes: u64, limit: u64) -> usize {
+    if bytes / MOST_BUCKETS > limit / 4 * 3 {
+        return 0;
+    }
+    (bytes / QUICK_BUCKET_BYTES.min(limit / 2)).min(MOST_BUCKETS) as usize
+}
+
 /// Ascending words, with an index by their leading bits that spares most steps of a search.
 struct Prefixes {
     words: Vec<u64>,
@@ -185,6 +215,17 @@ mod tests {
             }
             assert!([0, 500].iter().all(|key| alone.contains(key)), "{partitions}: {alone:?}");
         }
+    }
+
+    #[test]
+    fn there_are_more_buckets_only_while_they_spare_a_second_pass() {
+        let buckets = |mebibytes: u64, limit: u64| {
+            Layout::fine_with(4, buckets_for(mebibytes << 20, limit << 20)).buckets()
+        };
+        let sizes = [0, 1024, 2000, 6000, 7000];
+        assert_eq!(sizes.map(|size| buckets(size, 8)), [256, 256, 500, 1024, 256]);
+        assert_eq!(sizes.map(|size| buckets(size, 2)), [256, 1024, 256, 256, 256]);
+        assert_eq!(sizes.map(|size| buckets(size, 16)), [256, 256, 500, 1024, 1024]);
     }
 
     #[test]

@@ -133,6 +133,14 @@ fn drifts<K: Ord + Clone>(keys: &mut [K]) -> bool {
     })
 }
 
+/// The most bytes of rows that are sorted at once.
+fn run_limit<T>(workspace: &Workspace) -> usize {
+    // The rest is for the words or scratch that sorting needs, and for writing a run. Those words
+    // outweigh a narrow row.
+    let row_bytes = size_of::<T>().clamp(1, WORD_BYTES_PER_ROW);
+    (workspace.memory() / 2).min(LARGEST_RUN) / WORD_BYTES_PER_ROW * row_bytes
+}
+
 /// Sorts each piece in turn. So the result is wholly sorted if there is one bucket, or if the
 /// buckets are ranges, as [`SortBounds`](crate::route::SortBounds) makes them.
 pub fn sort<T: Data>(
@@ -142,10 +150,7 @@ pub fn sort<T: Data>(
 ) -> Batches<T> {
     let (mut work, workspace) = (Worklist::new(input, workspace), workspace.clone());
     let order = Rc::new(order);
-    // The rest is for the words or scratch that sorting needs, and for writing a run. Those words
-    // outweigh a narrow row.
-    let row_bytes = size_of::<T>().clamp(1, WORD_BYTES_PER_ROW);
-    let limit = (workspace.memory() / 2).min(LARGEST_RUN) / WORD_BYTES_PER_ROW * row_bytes;
+    let limit = run_limit::<T>(&workspace);
     let trial = limit.min(TRIAL_BYTES);
     Batches::concat(move || {
         let Some(piece) = work.next()? else { return Ok(None) };
