@@ -32,7 +32,7 @@ impl StoredRows {
         let mut count = 0;
         let route = |rows: &[T], buckets: &mut Vec<usize>| {
             count += rows.len();
-            buckets.resize(rows.len(), 0);
+            buckets.extend(std::iter::repeat_n(0, rows.len()));
             Ok(())
         };
         Ok((Self(workspace.private_store(1, true)).write(rows, 1, route, workspace)?, count))

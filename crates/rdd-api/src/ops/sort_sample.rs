@@ -1,6 +1,7 @@
 //! The weighted sample of keys that range bounds are chosen from.
 
 use rdd_shuffle::{Paced, weigh};
+use serde::{Deserialize, Serialize};
 
 use super::sample::{open_unit, random};
 use crate::{Batches, BoxError, Data, Error, Rdd, Result};
@@ -20,6 +21,13 @@ pub(super) struct KeySample<K> {
     pub row_bytes: u64,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
+struct PartitionSample<K> {
+    keys: Vec<K>,
+    rows: u64,
+    row_bytes: u64,
+}
+
 impl<K: Data, V: Data> Rdd<(K, V)> {
     pub(super) fn sample_keys(&self, ranges: usize) -> Result<KeySample<K>> {
         self.check()?;
@@ -33,8 +41,8 @@ impl<K: Data, V: Data> Rdd<(K, V)> {
             .run((keys.div_ceil(partitions), bytes), |&(keys, bytes), rows, task| {
                 sample(rows, keys, bytes, task.partition())
             })?;
-        let row_bytes = samples.iter().map(|(_, bytes, _)| bytes).sum();
-        let weighted = |(rows, _, keys): (u64, u64, Vec<K>)| {
+        let row_bytes = samples.iter().map(|sample| sample.row_bytes).sum();
+        let weighted = |PartitionSample::<K> { keys, rows, .. }| {
             let weight = rows as f64 / keys.len() as f64;
             keys.into_iter().map(move |key| (key, weight))
         };
@@ -49,7 +57,7 @@ fn sample<K: Data, V: Data>(
     mut size: usize,
     bytes: usize,
     partition: usize,
-) -> Result<(u64, u64, Vec<K>), BoxError> {
+) -> Result<PartitionSample<K>, BoxError> {
     let (mut rows, mut buffer) = (Paced::new(rows), Vec::new());
     let mut rng = random(0, partition);
     let (mut keys, mut held) = (Vec::new(), 0);
@@ -74,7 +82,7 @@ fn sample<K: Data, V: Data>(
         }
         seen += batch.len() as u64;
     }
-    Ok((seen, rows.pulled_bytes(), keys))
+    Ok(PartitionSample { keys, rows: seen, row_bytes: rows.pulled_bytes() })
 }
 
 #[cfg(test)]
@@ -84,7 +92,7 @@ mod tests {
     #[test]
     fn a_sample_counts_and_weighs_every_row() {
         let rows = Vec::from_iter((0..5000).map(|n| (n, "x".repeat(n % 100))));
-        let (count, bytes, keys) = sample(Batches::from_rows(rows.clone()), 7, 1000, 0).unwrap();
-        assert_eq!((count, bytes, keys.len()), (5000, weigh(&rows) as u64, 7));
+        let taken = sample(Batches::from_rows(rows.clone()), 7, 1000, 0).unwrap();
+        assert_eq!((taken.rows, taken.row_bytes, taken.keys.len()), (5000, weigh(&rows) as u64, 7));
     }
 }
